@@ -1,0 +1,1 @@
+"""scikit-learn shells over the engine and the table encoder."""

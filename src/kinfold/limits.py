@@ -1,0 +1,7 @@
+"""The largest input that kinfold accepts. Each limit sits well above real use; past it, refusal is quick."""
+
+MAX_COLUMNS = 10_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_TABLE_K = 1_000
+MAX_UNPACKED_WORKBOOK_BYTES = 2**31
+MAX_UNPACKED_MODEL_BYTES = 2**30
