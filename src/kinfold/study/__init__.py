@@ -1,0 +1,1 @@
+"""The pipeline, its results and the saved model."""

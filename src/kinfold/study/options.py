@@ -1,0 +1,146 @@
+"""Every option of a study, declared once.
+
+The command line, the keyword arguments of `kinfold.fit` and the reproducing command all come from the fields
+below. This module imports nothing heavy, because `kinfold --help` reads it.
+"""
+
+# ruff: noqa: RUF009 (_option returns a dataclass field)
+
+import os
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any, Self
+
+from kinfold.errors import InputError
+from kinfold.study import option_values as values
+from kinfold.study.option_values import ValueKind
+
+CLUSTERING = "Clustering"
+COLUMNS = "Columns"
+READING = "Reading the table"
+OUTPUT = "Report"
+
+METHODS = ("kmeans", "kmedians", "spherical", "gmm", "ward", "hdbscan")
+CRITERIA = ("auto", "silhouette", "elbow", "calinski-harabasz", "davies-bouldin", "gap", "bic")
+SCALES = ("auto", "standard", "minmax", "robust", "none")
+
+
+def _about(group: str, kind: ValueKind, text: str) -> dict[str, object]:
+    return {"group": group, "kind": kind, "help": text}
+
+
+def _option(group: str, kind: ValueKind, text: str, default: object = None) -> Any:
+    return field(default=default, metadata=_about(group, kind, text))
+
+
+def _mapping(group: str, kind: ValueKind, text: str) -> Any:
+    return field(default_factory=dict, metadata=_about(group, kind, text))
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Checked options. Build them with `Options.parse`, which takes Python values and command-line text."""
+
+    k: tuple[int, int] | None = _option(
+        CLUSTERING, values.K_RANGE, "Number of clusters, or a range to choose from. Default: chosen."
+    )
+    select: str = _option(CLUSTERING, values.one_of(CRITERIA), "How k is chosen.", "auto")
+    method: str = _option(CLUSTERING, values.one_of(METHODS), "The clustering method.", "kmeans")
+    min_size: int | None = _option(CLUSTERING, values.count(1), "Fewest rows that a cluster may hold.")
+    max_size: int | None = _option(CLUSTERING, values.count(1), "Most rows that a cluster may hold.")
+    consensus: bool = _option(CLUSTERING, values.FLAG, "Label each row by its vote over many fits.", False)
+    previous: Any = _option(
+        CLUSTERING, values.source("MODEL"), "Reuse this model's encoding, and keep its ids and names."
+    )
+    seed: int = _option(CLUSTERING, values.count(0), "Seed of every random draw.", 0)
+    device: str = _option(CLUSTERING, values.one_of(("cpu", "cuda")), "Where k-means runs.", "cpu")
+
+    use: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Cluster on these columns only.", ())
+    ignore: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Leave this column out.", ())
+    type: Mapping[str, str] = _mapping(COLUMNS, values.TYPES, "Read a column as this kind.")
+    weight: Mapping[str, float] = _mapping(COLUMNS, values.WEIGHTS, "Make a column count more or less.")
+    scale: str = _option(COLUMNS, values.one_of(SCALES), "How numbers are put on one scale.", "auto")
+    truth: str | None = _option(COLUMNS, values.text("COL"), "Known classes: held out, compared afterwards.")
+    describe: tuple[str, ...] = _option(
+        COLUMNS, values.names("COL"), "An outcome: held out, profiled per cluster.", ()
+    )
+    row_weight: str | None = _option(COLUMNS, values.text("COL"), "How many times each row counts.")
+    country: str | None = _option(COLUMNS, values.text("CODE"), "Count its public holidays as days off.")
+    word_vectors: str | None = _option(COLUMNS, values.text("FILE"), "GloVe or word2vec vectors for text.")
+    text_model: str | None = _option(COLUMNS, values.text("NAME"), "A sentence model for text.")
+
+    join: Any = _option(READING, values.source("FILE"), "Add the columns of this table; needs --on.")
+    on: str | None = _option(READING, values.text("COL"), "The key that --join matches.")
+    per: str | None = _option(READING, values.text("COL"), "Make one row for each value of this column.")
+    sheet: str | None = _option(READING, values.text("NAME"), "The sheet of a workbook.")
+    encoding: str | None = _option(READING, values.text("NAME"), "The character encoding of a text file.")
+    decimal: str | None = _option(READING, values.one_of((".", ",")), "The decimal mark.")
+    date_order: str | None = _option(
+        READING, values.one_of(("dmy", "mdy", "ymd")), "The order of day, month and year."
+    )
+    missing: tuple[str, ...] = _option(READING, values.names("VALUE"), "A value that means missing.", ())
+
+    label: Mapping[str, Mapping[str, str]] = _mapping(
+        OUTPUT, values.LABELS, "Show a coded value by name, as in Region:1=Lisbon."
+    )
+    no_sample_rows: bool = _option(OUTPUT, values.FLAG, "Leave single rows out of the report.", False)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object], allowed: Collection[str] | None = None) -> Self:
+        """Check and convert options. None means not given; `allowed` narrows the names for one command."""
+        known = {each.name: each for each in fields(cls) if allowed is None or each.name in allowed}
+        for name in given.keys() - known.keys():
+            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, n=1))
+            raise InputError(f"There is no option {name!r} here.{hint} The options are: {', '.join(known)}.")
+        parsed = {
+            name: kind_of(known[name]).parse(flag(name), value)
+            for name, value in given.items()
+            if value is not None
+        }
+        return cls(**parsed)
+
+    def changed(self) -> list[str]:
+        """The names of the options that differ from their defaults."""
+        return [each.name for each in fields(self) if _differs(getattr(self, each.name), each)]
+
+    def command(self, verb: str, table: object) -> str:
+        """The shell command that repeats this study; a table held in memory appears as a placeholder."""
+        name = os.fspath(table) if isinstance(table, str | os.PathLike) else "TABLE"
+        return shlex.join(
+            ["kinfold", verb, f"./{name}" if name.startswith("-") else name, *self._arguments()]
+        )
+
+    def _arguments(self) -> Iterator[str]:
+        changed = self.changed()
+        for each in fields(self):
+            if each.name not in changed and each.name != "seed":
+                continue
+            kind = kind_of(each)
+            if kind is values.FLAG:
+                yield flag(each.name)
+                continue
+            for word in kind.words(getattr(self, each.name)):
+                yield from (flag(each.name), word)
+
+
+def flag(name: str) -> str:
+    """How an option is spelt on the command line."""
+    return "-k" if name == "k" else "--" + name.replace("_", "-")
+
+
+def kind_of(option: Field[Any]) -> ValueKind:
+    kind: ValueKind = option.metadata["kind"]
+    return kind
+
+
+def in_groups(*groups: str) -> tuple[str, ...]:
+    """The names of the options in these groups."""
+    return tuple(each.name for each in fields(Options) if each.metadata["group"] in groups)
+
+
+def _differs(value: object, option: Field[Any]) -> bool:
+    if option.default is None:  # the value may be a data frame, whose != is elementwise
+        return value is not None
+    return bool(value) if isinstance(value, Mapping) else value != option.default
