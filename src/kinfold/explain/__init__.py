@@ -1,0 +1,1 @@
+"""An account of each cluster, from the original rows in their own units."""
