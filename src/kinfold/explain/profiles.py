@@ -1,0 +1,67 @@
+"""Medians, spreads, shares and effect sizes of one facet in every group."""
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.explain.facets import Facet, Levels, Numbers
+from kinfold.explain.result import QUANTILES, NumberProfile, Profile, ShareProfile
+from kinfold.explain.sample import Sample, ratio
+
+
+def profile_of(facet: Facet, sample: Sample) -> Profile:
+    return _numbers(facet, sample) if isinstance(facet, Numbers) else _shares(facet, sample)
+
+
+def _numbers(facet: Numbers, sample: Sample) -> NumberProfile:
+    n_groups = len(sample.totals)
+    known = np.flatnonzero(np.isfinite(facet.values))
+    order = known[np.argsort(facet.values[known])]
+    values, groups, weights = facet.values[order], sample.groups[order], sample.weights[order]
+    totals = np.bincount(groups, weights, n_groups)
+    sums = np.bincount(groups, weights * values, n_groups)
+    by_group = np.argsort(groups.astype(np.int16 if n_groups < 2**15 else np.int32), kind="stable")
+    ends = np.cumsum(np.bincount(groups, minlength=n_groups))[:-1]
+    return NumberProfile(
+        column=facet.column,
+        is_date=facet.is_date,
+        quantiles=np.array([_quantiles(values[part], weights[part]) for part in np.split(by_group, ends)]),
+        overall=_quantiles(values, weights),
+        means=ratio(sums, totals, np.nan),
+        overall_mean=float(ratio(sums.sum(), totals.sum(), np.nan)),
+        effects=_cliffs_deltas(values, groups, weights, totals),
+    )
+
+
+def _quantiles(values: Array, weights: Array) -> Array:
+    """Quantiles of sorted values. Weight w acts as w copies, and a median of two is their mean."""
+    if not len(values):
+        return np.full(len(QUANTILES), np.nan)
+    reached = np.cumsum(weights)
+    marks = np.array(QUANTILES) * reached[-1]
+    below, above = np.searchsorted(reached, [marks * (1 - 1e-11), marks * (1 + 1e-11)])
+    middle: Array = values[below] / 2 + values[above] / 2
+    return middle
+
+
+def _cliffs_deltas(values: Array, groups: Array, weights: Array, totals: Array) -> Array:
+    """Each group against the rest, from sorted values. Pairs within a group cancel out."""
+    if not len(values):
+        return np.zeros(len(totals))
+    tie = np.concatenate([[0], np.cumsum(values[1:] != values[:-1])])
+    tied = np.bincount(tie, weights)
+    lower_less_higher = 2 * np.cumsum(tied) - tied - tied.sum()
+    wins = np.bincount(groups, weights * lower_less_higher[tie], len(totals))
+    return ratio(wins, totals * (totals.sum() - totals)).clip(-1, 1)
+
+
+def _shares(facet: Levels, sample: Sample) -> ShareProfile:
+    shape = len(sample.totals), len(facet.levels)
+    cells = sample.groups[facet.rows] * shape[1] + facet.codes
+    counts = np.bincount(cells, sample.weights[facet.rows], shape[0] * shape[1]).reshape(shape).astype(float)
+    known = sample.sum_by_group(facet.known)[:, None]
+    shares = ratio(counts, known, np.nan)
+    elsewhere = ratio(counts.sum(axis=0) - counts, known.sum() - known, np.nan)
+    overall = ratio(counts.sum(axis=0), known.sum(), np.nan)
+    return ShareProfile(
+        facet.column, facet.aspect, facet.levels, shares, overall, np.nan_to_num(shares - elsewhere)
+    )

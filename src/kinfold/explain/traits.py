@@ -1,0 +1,109 @@
+"""What sets each cluster apart, in a few words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinfold.explain import wording
+from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile, Trait
+
+MAX_TRAITS = 8
+_MIN_EFFECT = 0.15  # below this Cliff's delta is conventionally negligible
+_MIN_WORD_EFFECT = 0.05
+_CANDIDATES = 24
+_YES = frozenset({"yes", "y", "true", "t"})
+_NO = frozenset({"no", "n", "false", "f", "none"})
+
+
+@dataclass(frozen=True)
+class Finding:
+    trait: Trait
+    score: float  # how well it describes the cluster
+    brief: str  # for a name; empty where the phrase holds for too few of the cluster's rows
+    echo: object  # equal for columns that say the same thing about every group
+
+
+def findings_of(profiles: Sequence[Profile], group: int, influence: Mapping[str, float]) -> list[Finding]:
+    """Return the best findings about one group, best first, none repeating another."""
+    top = max(influence.values(), default=0.0) or 1.0
+    found = [
+        # Between equal effects prefer the column that did more to form the clusters.
+        (finding.score * (0.85 + 0.15 * influence[profile.column] / top), finding)
+        for profile in profiles
+        for finding in _findings(profile, group)
+    ]
+    found.sort(key=lambda pair: (-round(pair[0], 2), len(pair[1].trait.phrase)))
+    unique: dict[object, Finding] = {}
+    for _, finding in found[:_CANDIDATES]:
+        unique.setdefault(finding.echo, finding)
+    return list(unique.values())[:MAX_TRAITS]
+
+
+def level_phrase(profile: ShareProfile, level: int, limit: int = 60) -> str:
+    """Say that a row has this level, word or day."""
+    column, text = wording.shorten(profile.column, limit), wording.shorten(profile.levels[level], limit)
+    match profile.aspect:
+        case "word":
+            return f"“{text}” in {column}"
+        case "blank":
+            return f"blank {column}"
+        case "day" | "hour":
+            return f"{text} {column}"
+        case "month":
+            return f"{column} in {text}"
+    if text.lower() in _YES:
+        return f"with {column}"
+    if text.lower() in _NO:
+        return f"no {column}"
+    return f"{column} {text}" if text.isdecimal() else f"{column}: {text}"
+
+
+def _findings(profile: Profile, group: int) -> Iterator[Finding]:
+    if isinstance(profile, NumberProfile):
+        yield from _of_numbers(profile, group)
+        return
+    effects = profile.effects[group]
+    is_word = profile.aspect == "word"
+    for level in np.argsort(-effects, kind="stable")[: 3 if is_word else 2].tolist():
+        if effects[level] >= (_MIN_WORD_EFFECT if is_word else _MIN_EFFECT):
+            yield _of_level(profile, group, level)
+    if profile.aspect in ("category", "word") and len(effects) > 2:
+        level = int(effects.argmin())
+        if effects[level] <= -0.3 and profile.shares[group, level] < 0.05:
+            yield _of_absence(profile, group, level)
+
+
+def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
+    effect, own, usual = float(profile.effects[group]), profile.quantiles[group], profile.overall
+    score, word = abs(effect), (("low", "high"), ("early", "late"))[profile.is_date][effect > 0]
+    # A cluster between two others has no effect against the rest, yet a narrow range does describe it.
+    spread = usual[-1] - usual[0]
+    narrowness = 1 - (own[-1] - own[0]) / spread if spread > 0 else 0.0
+    if score < 0.4 and narrowness > 0.6 and own[0] > usual[0] and own[-1] < usual[-1]:
+        score, word = narrowness / 2, "mid"
+    elif score < _MIN_EFFECT:
+        return
+    value, overall = (wording.measure(each[MEDIAN], usual, profile.is_date) for each in (own, usual))
+    if word != "mid" and (own[MEDIAN] - usual[MEDIAN]) * effect <= 0:  # mostly zeros: the medians say nothing
+        value = "mean " + wording.measure(profile.means[group], usual, profile.is_date)
+        overall = wording.measure(profile.overall_mean, usual, profile.is_date)
+    trait = Trait(profile.column, f"{word} {wording.shorten(profile.column, 60)}", value, overall, effect)
+    yield Finding(trait, score, f"{word} {wording.shorten(profile.column, 24)}", profile.column)
+
+
+def _of_level(profile: ShareProfile, group: int, level: int) -> Finding:
+    trait = _share_trait(profile, group, level, level_phrase(profile, level))
+    names_it = profile.shares[group, level] >= (0.25 if profile.aspect == "word" else 0.5)
+    brief = level_phrase(profile, level, 24) if names_it else ""
+    return Finding(trait, trait.effect, brief, profile.shares[:, level].round(6).tobytes())
+
+
+def _of_absence(profile: ShareProfile, group: int, level: int) -> Finding:
+    trait = _share_trait(profile, group, level, f"rarely {level_phrase(profile, level)}")
+    return Finding(trait, -trait.effect / 2, "", profile.shares[:, level].round(6).tobytes())
+
+
+def _share_trait(profile: ShareProfile, group: int, level: int, phrase: str) -> Trait:
+    value, overall = wording.percent(profile.shares[group, level]), wording.percent(profile.overall[level])
+    return Trait(profile.column, phrase, value, overall, float(profile.effects[group, level]))
