@@ -1,0 +1,46 @@
+"""Assignment to the likeliest component of a Gaussian mixture. It needs NumPy only."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.methods.assigner import Assigner
+from kinfold.methods.stored import Data, Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Assigner):
+    """The centers are the components' means."""
+
+    kind = "mixture"
+
+    whitening: Array  # (k, d, d), or (k, d) where diagonal: turns offsets from a mean into standard scores
+    log_heights: Array  # (k,) the log of each component's weighted density at its mean, up to a constant
+
+    def scores(self, block: Array) -> Array:
+        scores = np.empty((len(block), self.k))
+        for component, (mean, whitening) in enumerate(zip(self.centers, self.whitening, strict=True)):
+            standard = (block - mean) @ whitening if whitening.ndim == 2 else (block - mean) * whitening
+            scores[:, component] = np.einsum("ij,ij->i", standard, standard)
+        surprise: Array = scores / 2 - self.log_heights
+        return surprise
+
+    def renumbered(self, order: Array) -> Self:
+        return replace(
+            self,
+            centers=self.centers[order],
+            whitening=self.whitening[order],
+            log_heights=self.log_heights[order],
+        )
+
+    def to_data(self) -> Data:
+        return self._data(whitening=self.whitening, log_heights=self.log_heights)
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        centers, metric = cls._read_centers(stored)
+        k, d = centers.shape
+        whitening = stored.numbers("whitening", (k, d, d), (k, d))
+        return cls(centers, metric, whitening, stored.numbers("log_heights", (k,)))
