@@ -1,0 +1,1 @@
+"""Cells to numbers, dates and text: one format for each column."""

@@ -1,0 +1,49 @@
+"""How a column is written, and what came of parsing it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
+
+Kind: TypeAlias = Literal["number", "date", "text"]
+
+
+@dataclass(frozen=True)
+class Format:
+    """The decisions made for one column. A model stores them, and they settle what a new file leaves open."""
+
+    kind: Kind
+    decimal: str | None = None  # None when no cell showed one
+    separator: str | None = None  # of the file; under another separator, `decimal` is not trusted
+    unit: str = ""  # "$", "%", "kg"; "%" values are fractions, and clock times are in "hours"
+    padded: bool = False  # whole numbers with leading zeros, as codes have
+    date_order: str | None = None  # None when no cell needed one
+    has_time: bool = False
+    coded: bool = False  # text that is made of numbers, so that 7, 07 and 7.0 are one value
+    keeps_na: bool = False  # NA is a value here (Namibia, North America)
+    untidy: bool = False  # some cells did not parse, so a few such cells in a new file are no alarm
+    missing: tuple[str, ...] = ()  # the user's markers
+    sentinels: tuple[float, ...] = ()  # for dates, in seconds since 1970
+    span: tuple[float, ...] = ()  # least and greatest number, by which a new file's sentinels are known
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Format":
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()}
+        return cls(**fields)
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """One column's values. `missing` and `unparsed` together count its nulls."""
+
+    format: Format
+    values: pl.Series  # named "cell": Float64 without NaN, naive Datetime("us"), or trimmed String
+    missing: int  # blanks, markers and sentinels
+    unparsed: int  # cells that hold something else
+    warnings: tuple[str, ...] = ()  # sentences that name the column
+    problem: str | None = None  # why `values` must not be used: an ambiguous format, or infinities

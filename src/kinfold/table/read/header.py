@@ -1,0 +1,245 @@
+"""Where the data starts in a grid of cells, and what its columns are called."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from kinfold.table.parse.cells import PADDING, VALUE_MARKERS
+from kinfold.table.parse.numbers import CLOCK, NUMBER
+from kinfold.table.read.names import tidy_header
+
+HEAD_ROWS = 200
+_MOST_PREAMBLE = 60
+BLANK, MARKER, WORD, NUMERIC, DATED = "blank", "marker", "word", "number", "date"
+_DATE = (
+    r"^(?:[A-Z][a-z]+day,? )?(?:[0-9]{1,4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,4}"
+    r"|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2}|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})"
+)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[^\w\s]\w?|.*/.*|(?i:[kcmµ]?[gmls]|years?|days?|units?|usd|eur|gbp|float|int)"
+)
+
+
+def sort_cells(cell: pl.Expr) -> pl.Expr:
+    """What each text cell looks like, at a glance."""
+    text = cell.str.strip_chars(PADDING).fill_null("")
+    tests = {
+        BLANK: text == "",
+        MARKER: text.str.to_lowercase().is_in(list(VALUE_MARKERS)),
+        NUMERIC: text.str.contains(f"{NUMBER}|{CLOCK}|^-?(?i:inf|infinity)$"),
+        DATED: text.str.contains(_DATE),
+    }
+    return pl.coalesce(*(pl.when(test).then(pl.lit(sort)) for sort, test in tests.items()), pl.lit(WORD))
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]  # trimmed
+    sorts: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.sorts) - self.sorts.count(BLANK)
+
+
+def rows_of(grid: pl.DataFrame) -> list[Row]:
+    """A few rows of a grid as Python values."""
+    width = grid.width
+    cells = pl.Series("cell", [cell for row in grid.rows() for cell in row], pl.String)
+    texts = cells.str.strip_chars(PADDING).fill_null("").to_list()
+    sorts = cells.to_frame().select(sort_cells(pl.col("cell"))).to_series().to_list()
+    return [Row(texts[at : at + width], sorts[at : at + width]) for at in range(0, len(texts), width)]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # one for each column of the grid, empty where there is none
+    row: int | None  # None when the table has no header
+    start: int  # of the data
+    valued: dict[int, str]  # the columns of numbers or dates, and which
+    usual: frozenset[int]  # the columns that are nearly always filled
+
+
+def find_header(rows: list[Row]) -> Header:
+    """Tell titles, header lines and data apart, mainly by words that stand where numbers or dates belong."""
+    present = [index for index, row in enumerate(rows) if row.filled]
+    sizes = Counter(rows[index].filled for index in present)
+    typical = max(sizes, key=lambda size: (sizes[size] * size, size))
+    least = max(min(2, typical), typical // 2 + 1 if typical < 4 else typical // 2)
+    full = [index for index in present if rows[index].filled >= least]
+    body = [rows[index] for index in full[min(len(full) // 2, _MOST_PREAMBLE) :]]
+    valued = _valued_columns(body)
+    usual = frozenset(
+        column
+        for column in range(len(rows[0].cells))
+        if sum(row.sorts[column] != BLANK for row in body) >= 0.8 * len(body)
+    )
+    lines = _header_lines(rows, full, valued) if valued else _header_of_words(rows, full)
+    if not lines:
+        start = _first_data_row(rows, present, full[0], valued)
+        start += _states_shape(rows[start], len(present) - 1, typical)
+        return Header([""] * len(rows[0].cells), None, start, valued, usual)
+    main = max(lines, key=lambda index: (len(set(rows[index].cells) - {""}), -index))
+    if main != lines[0] and _holds_units(rows[main]) and rows[lines[0]].filled >= 0.8 * rows[main].filled:
+        main = lines[0]
+    above = rows[main - 1] if main and rows[main - 1].filled > 1 else None
+    below = rows[main + 1] if main + 1 in lines else None
+    return Header(_names(rows[main], above, below), main, lines[-1] + 1, valued, usual)
+
+
+def _valued_columns(body: list[Row]) -> dict[int, str]:
+    valued = {}
+    for column, sorts in enumerate(zip(*(row.sorts for row in body), strict=True)):
+        counts = Counter(sorts)
+        if counts[NUMERIC] + counts[DATED] >= max(1, 2 * counts[WORD]):
+            valued[column] = NUMERIC if counts[NUMERIC] >= counts[DATED] else DATED
+    return valued
+
+
+def _misfits(row: Row, valued: dict[int, str]) -> tuple[int, int]:
+    """How many of the row's cells in the columns of values are of another sort, and how many fit."""
+    sorts = [(row.sorts[column], sort) for column, sort in valued.items()]
+    fit = sum(found == sort for found, sort in sorts)
+    return sum(found not in (BLANK, MARKER) for found, _ in sorts) - fit, fit
+
+
+def _header_lines(rows: list[Row], full: list[int], valued: dict[int, str]) -> list[int]:
+    """The header, with any second line; none if the first full row is data."""
+    early = [index for index in full if index < _MOST_PREAMBLE] or full[:1]
+    wordy = [
+        index for index in early if _misfits(rows[index], valued)[1] == 0 < _misfits(rows[index], valued)[0]
+    ]
+    # "Exported on, 2024-01-31" may be as wide as a narrow table; a blank line or a colon gives it away.
+    for index in wordy:
+        before = [rows[each] for each in early if each < index]
+        set_off = index > 0 and not rows[index - 1].filled and len(before) < 15
+        labelled = all(row.filled < rows[index].filled or row.cells[0].endswith(":") for row in before)
+        is_preamble = labelled or (
+            set_off and rows[index].filled == 2 and rows[index].cells != rows[full[0]].cells
+        )
+        next_row = next((rows[each] for each in full if each > index), None)
+        closes_preamble = index + 1 < len(rows) and not rows[index + 1].filled and index != wordy[-1]
+        if closes_preamble and next_row and _misfits(next_row, valued)[1] == 0 and not _holds_units(next_row):
+            continue
+        if is_preamble and not rows[index].cells[0].endswith(":") and not _is_sparse_data(before, valued):
+            return _with_second_lines(rows, index, valued)
+    first = next((index for index in early if not rows[index].cells[0].endswith(":")), early[0])
+    others = [rows[index] for index in full if index > first]
+    return _with_second_lines(rows, first, valued) if _heads_values(rows[first], others, valued) else []
+
+
+def _is_sparse_data(before: list[Row], valued: dict[int, str]) -> bool:
+    return sum(_misfits(row, valued)[1] >= 2 for row in before) > 1
+
+
+def _heads_values(row: Row, others: list[Row], valued: dict[int, str]) -> bool:
+    """Whether a row with numbers in it is a header all the same: `country, 2019, 2020`, or `0, 1, 2`."""
+    for column, sort in valued.items():
+        is_new = all(other.cells[column] != row.cells[column] for other in others)
+        if row.sorts[column] not in (BLANK, MARKER, sort) and is_new:
+            return True
+    return _counts_up(row, valued) and not any(_counts_up(other, valued) for other in others[:3])
+
+
+def _counts_up(row: Row, valued: dict[int, str]) -> bool:
+    cells = [row.cells[column] for column in valued if row.cells[column]]
+    if len(cells) < 2 or not all(cell.isascii() and cell.isdigit() and len(cell) < 6 for cell in cells):
+        return False
+    values = [int(cell) for cell in cells]
+    steps = {after - before for before, after in pairwise(values)}
+    years = all(1900 <= value <= 2100 for value in values) and (min(steps) > 0 or max(steps) < 0)
+    return (
+        years or (steps == {1} and values[0] == 0) or (len(steps) == 1 and min(steps) > 0 and len(values) > 4)
+    )
+
+
+def _holds_units(row: Row) -> bool:
+    return 2 * sum(_UNIT.fullmatch(cell) is not None for cell in row.cells if cell) >= row.filled
+
+
+def _with_second_lines(rows: list[Row], first: int, valued: dict[int, str]) -> list[int]:
+    lines = [first]
+    for index in range(first + 1, min(first + 4, len(rows) - 1)):
+        row, later = rows[index], rows[index + 1 :]
+        misfit, fit = _misfits(row, valued)
+        is_rule = row.filled > 0 and all(re.fullmatch("[-=:]{3,}|", cell) for cell in row.cells)
+        words = [column for column, sort in enumerate(row.sorts) if sort == WORD]
+        recurs = any(other.cells[column] == row.cells[column] for other in later for column in words)
+        # One word among numbers may be a remark in a data row, unless it is a unit or heads a title.
+        distinct = len({row.cells[column] for column in words if column in valued})
+        plain = (
+            distinct > 1
+            or _holds_units(row)
+            or rows[first].filled < row.filled
+            or len(valued) == len(row.cells)
+        )
+        repeats = row.cells == rows[first].cells
+        if not (is_rule or (misfit and not fit and plain and not recurs and not repeats)):
+            break
+        lines.append(index)
+    return lines
+
+
+def _header_of_words(rows: list[Row], full: list[int]) -> list[int]:
+    """With no numbers to go by, the first full row is a header unless it reads like the rows below."""
+    widest = max(rows[index].filled for index in full)
+    after_gap = [index for index in full[1:8] if not rows[index - 1].filled and rows[index].filled == widest]
+    first = next(index for index in full if rows[index].filled >= 0.8 * widest or index == full[-1])
+    if first > _MOST_PREAMBLE or any(rows[index].filled > 2 for index in full if index < first):
+        first = full[0]
+    elif widest == 1 and after_gap == full[1:2] and len(full) > 8:
+        first = full[1]  # a title over a single column
+    row, later = rows[first], [rows[index] for index in full if index > first]
+    later = [other for other in later if other.cells != row.cells or widest == 1]
+    recurs = sum(any(other.cells[at] == cell for other in later) for at, cell in enumerate(row.cells) if cell)
+    is_prose = (
+        widest == 1 and len(" ".join(row.cells).split()) > 4 and not any("?" in cell for cell in row.cells)
+    )
+    return [] if 2 * recurs >= row.filled or is_prose else [first]
+
+
+def _first_data_row(rows: list[Row], present: list[int], first_full: int, valued: dict[int, str]) -> int:
+    """With no header, a short row above the first full one is a title only if it plainly is not data."""
+    for index in present:
+        row = rows[index]
+        is_title = _misfits(row, valued)[0] or not rows[min(index + 1, first_full)].filled
+        if index >= first_full or not is_title:
+            return index
+    return first_full
+
+
+def _states_shape(row: Row, height: int, width: int) -> bool:
+    """Whether a matrix opens with a line that gives its numbers of rows and columns."""
+    count = row.cells[0]
+    is_pair = row.filled == 2 < width and row.cells[1] == str(width)
+    return is_pair and count.isdecimal() and len(count) < 12 and int(count) >= height
+
+
+def _spread(names: list[str]) -> list[str]:
+    """Each name carried over the blanks to its right, as a merged cell spans them."""
+    last = ""
+    return [last := name or last for name in names]
+
+
+def _names(row: Row, above: Row | None, below: Row | None) -> list[str]:
+    """The row's own names. A neighbouring header line fills gaps, and tells repeats apart."""
+    names = [tidy_header(cell) for cell in row.cells]
+    counts = Counter(names)
+    if below:
+        spans = _spread(names)
+        seconds = [tidy_header(cell) for cell in below.cells]
+        return [
+            f"{span} {second}".strip() if second and (not name or counts[name] > 1) else name
+            for name, span, second in zip(names, spans, seconds, strict=True)
+        ]
+    if above:
+        firsts = [tidy_header(cell) for cell in above.cells]
+        groups = _spread(firsts)
+        return [
+            (f"{group} {name}".strip() if counts[name] > 1 else name) if name else first
+            for name, group, first in zip(names, groups, firsts, strict=True)
+        ]
+    return names

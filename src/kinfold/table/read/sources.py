@@ -1,0 +1,106 @@
+"""The way in: a path or a frame goes to the reader of its format."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+import polars as pl
+
+from kinfold.errors import InputError
+from kinfold.table.parse.clues import clues_of
+from kinfold.table.read import frames
+from kinfold.table.read.delimited import Delimited
+from kinfold.table.read.grid import Piece, data_rows
+from kinfold.table.read.text import text_blocks
+from kinfold.table.read.workbook import read_sheet
+from kinfold.table.source import ReadOptions, Table
+
+_PARQUET_BATCH_CELLS = 2_000_000
+_DEFAULTS = ReadOptions()
+_Pieces = Callable[[], Iterator[Piece]]
+
+
+def read_table(source: object, options: ReadOptions = _DEFAULTS) -> Table:
+    """Read a file, or take a pandas, Polars or Arrow table or a NumPy array."""
+    batches = list(read_batches(source, options))
+    if len(batches) == 1:
+        return batches[0]
+    frame = pl.concat([batch.frame for batch in batches], rechunk=False)
+    separator = next(iter(batches[0].clues.values())).separator
+    notes = tuple(note for batch in batches for note in batch.notes)
+    return Table(frame, batches[0].name, notes, clues_of(frame.columns, lambda: [frame], separator))
+
+
+def read_batches(source: object, options: ReadOptions = _DEFAULTS) -> Iterator[Table]:
+    """The rows of `read_table`, in bounded memory for delimited text and Parquet. No batch is empty."""
+    name = Path(source).name if isinstance(source, str | os.PathLike) else "the table"
+    with _explained(name):
+        pieces, separator = _open(source, name, options)
+        stream = pieces()
+        first = next(stream)
+        if first.frame.is_empty():
+            raise InputError(f"There are no data rows in {name}. Give a table with a row for each item.")
+        second = next(stream, None)
+        whole = (lambda: (piece.frame for piece in pieces())) if second else (lambda: [first.frame])
+        table = Table(first.frame, name, first.notes, clues_of(first.frame.columns, whole, separator))
+        yield table
+        while second:
+            yield replace(table, frame=second.frame, notes=second.notes)
+            second = next(stream, None)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"Cannot read {name}, which seems damaged ({cause}). Save it again.") from error
+    except OSError as error:
+        where = error.filename or name
+        raise InputError(f"Cannot read {where}: {error.strerror or error}. Check the path.") from error
+
+
+def _open(source: object, name: str, options: ReadOptions) -> tuple[_Pieces, str | None]:
+    """A way to stream the table, as often as needed, and its separator. The content tells the format."""
+    if not isinstance(source, str | os.PathLike):
+        _refuse_sheet(name, options)
+        return lambda: iter([frames.from_memory(source)]), None
+    path = Path(source).expanduser()
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file.")
+    with path.open("rb") as file:
+        is_gzip = file.read(2) == b"\x1f\x8b"
+    opener = cast(Callable[[], IO[bytes]], partial(gzip.open if is_gzip else open, path, "rb"))
+    with opener() as file:
+        magic = file.read(4)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return lambda: iter([read_sheet(opener, name, options.sheet)]), None
+    _refuse_sheet(name, options)
+    if magic == b"PAR1":
+        return partial(_parquet, path), None
+    blocks = text_blocks(opener, name, options.encoding)
+    if frames.is_json(next(blocks(), "")):
+        return lambda: iter([frames.from_json("".join(blocks()), name)]), None
+    text = Delimited.sniff(blocks, name, options.decimal)
+    return lambda: data_rows(text.grids(), name, text.separator), text.separator
+
+
+def _refuse_sheet(name: str, options: ReadOptions) -> None:
+    if options.sheet is not None:
+        raise InputError(f"--sheet {options.sheet!r} was given, but {name} is not a workbook. Leave it out.")
+
+
+def _parquet(path: Path) -> Iterator[Piece]:
+    scan = pl.scan_parquet(path, glob=False)
+    height = scan.select(pl.len()).collect().item()
+    step = max(1, _PARQUET_BATCH_CELLS // max(1, len(scan.collect_schema())))
+    for start in range(0, max(height, 1), step):
+        piece = frames.from_polars(scan.slice(start, step).collect())
+        yield piece if start == 0 else Piece(piece.frame)

@@ -1,0 +1,115 @@
+"""One sheet of an xlsx, xls or ods workbook."""
+
+import io
+import zipfile
+from collections.abc import Callable
+from typing import IO, TYPE_CHECKING
+
+import polars as pl
+
+from kinfold.errors import InputError
+from kinfold.limits import MAX_UNPACKED_WORKBOOK_BYTES
+from kinfold.table.parse.cells import as_text
+from kinfold.table.read.grid import Piece, data_rows
+from kinfold.table.read.names import check_width
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_BARE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
+_STAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$"
+_COVER_ROWS = 20
+
+
+def read_sheet(opener: Callable[[], IO[bytes]], name: str, wanted: str | None) -> Piece:
+    import fastexcel
+
+    with opener() as file:
+        data = file.read(MAX_UNPACKED_WORKBOOK_BYTES + 1)
+    try:
+        _check_size(data, name)
+        book = fastexcel.read_excel(data)
+        sheet = _named_sheet(book, name, wanted) if wanted is not None else _main_sheet(book)
+        grid = _grid(book, sheet, name)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"Cannot read {name} as a workbook ({str(error).partition(chr(10))[0]}). If it is an archive, "
+            "unpack it; if it is damaged or has a password, save it again as plain xlsx or CSV."
+        ) from error
+    if grid.is_empty():
+        return Piece(grid)
+    (piece,) = data_rows(iter([grid]), name, None)
+    notes = piece.notes
+    if wanted is None and (others := [each for each in book.sheet_names if each != sheet]):
+        notes = (
+            f"Read sheet {sheet!r}. Choose another with --sheet: {', '.join(map(repr, others))}.",
+            *notes,
+        )
+    return Piece(pl.DataFrame({column.name: _typed(column.alias("cell")) for column in piece.frame}), notes)
+
+
+def _check_size(data: bytes, name: str) -> None:
+    size = len(data)
+    if data.startswith(b"PK") and size <= MAX_UNPACKED_WORKBOOK_BYTES:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_UNPACKED_WORKBOOK_BYTES:
+        raise InputError(
+            f"{name} unpacks to over {MAX_UNPACKED_WORKBOOK_BYTES:,} bytes, which is the limit. "
+            "Save the sheet as CSV or Parquet."
+        )
+
+
+def _named_sheet(book: "ExcelReader", name: str, wanted: str) -> str:
+    sheets = book.sheet_names
+    alike = [sheet for sheet in sheets if sheet.strip().casefold() == wanted.strip().casefold()]
+    if not alike:
+        raise InputError(
+            f"{name} has no sheet {wanted!r}. Give --sheet one of {', '.join(map(repr, sheets))}."
+        )
+    return wanted if wanted in alike else alike[0]
+
+
+def _main_sheet(book: "ExcelReader") -> str:
+    """The first visible sheet that is more than a cover page, or else the fullest."""
+    sizes = {}
+    for name in book.sheet_names:
+        if len(book.sheet_names) == 1:
+            return name
+        sheet = book.load_sheet(name, header_row=None, dtypes="string", n_rows=_COVER_ROWS + 1)
+        if sheet.visible == "visible":
+            if sheet.height > _COVER_ROWS and sheet.width > 1:
+                return name
+            sizes[name] = sheet.height * sheet.width
+    return max(sizes, key=lambda name: sizes[name], default=book.sheet_names[0])
+
+
+def _grid(book: "ExcelReader", sheet: str, name: str) -> pl.DataFrame:
+    """Cells as text. Inferred types would blank a late word among numbers, and text alone rounds numbers."""
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    check_width(loaded.width, name)
+    if not loaded.width:
+        return pl.DataFrame()
+    texts = loaded.to_polars()
+    floats = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = {}
+    for index, (text, number) in enumerate(zip(texts, floats, strict=True)):
+        is_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+        columns[str(index)] = as_text(number).zip_with(is_rounded, text)
+    return pl.DataFrame(columns)
+
+
+def _typed(cells: pl.Series) -> pl.Series:
+    """Give a column of nothing but numbers, or nothing but dates, its type back."""
+    if not cells.count():
+        return cells
+    if cells.str.contains(_BARE_NUMBER).all():
+        whole = cells.cast(pl.Int64, strict=False)
+        return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
+    if cells.str.contains(_STAMP).all():
+        stamps = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        # A workbook keeps a time of day as a date on its day zero.
+        if cells.str.starts_with("1899-12-3").all():
+            return stamps.dt.time()
+        return stamps.dt.date() if cells.str.ends_with(" 00:00:00").all() else stamps
+    return cells
