@@ -56,7 +56,7 @@ class Join:
         affected = other_keys.gather(partners).is_in(repeated.implode()).sum()
         return [
             f"In {other.name}, {self.on!r} is repeated for {repeated.n_unique():,} of its keys "
-            f"({shown(repeated)}). The first row of each was used, for {affected:,} of {len(partners):,} rows."
+            f"({shown(repeated)}). Their first rows were used, for {affected:,} of {len(partners):,} rows."
         ]
 
     def to_data(self) -> dict[str, Any]:
