@@ -79,6 +79,7 @@ class Request:
     metric: Metric
     rng: np.random.Generator
     start: Array | None = None  # centers to continue from
+    device: str = "cpu"
     quick: bool = False  # one of many refits: a good optimum will do
 
 

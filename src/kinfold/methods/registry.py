@@ -26,9 +26,13 @@ class Method:
     has_bic: bool = False  # given a range of k, it chooses by its own likelihood
     finds_k: bool = False  # takes no k, and may call rows noise
 
+    def run(self, request: Request) -> Found:
+        """Fit, even a single row, which SciPy and scikit-learn refuse."""
+        return self.fit(request) if len(request.matrix) > 1 else _fit_centers(request)
+
 
 def _fit_centers(request: Request) -> Found:
-    rows, k = as_rows(request.matrix, request.weights, request.metric), request.ks[0]
+    rows, k = as_rows(request.matrix, request.weights, request.metric, request.device), request.ks[0]
     if request.quick:
         return Found(Centers(kmeans.quick_fit(rows, k, request.rng).centers, request.metric))
     return Found(Centers(kmeans.search(rows, k, request.rng, start=request.start).centers, request.metric))
@@ -60,6 +64,7 @@ def check_request(
     weighted: bool = False,
     sizes: SizeLimits | None = None,
     consensus: bool = False,
+    device: str = "cpu",
 ) -> None:
     """Refuse options that the method could not honour, before any work is done."""
     if name not in METHODS:
@@ -73,6 +78,8 @@ def check_request(
         )
     if weighted and not method.centered:
         raise InputError(f"--method {name} cannot weight rows. Drop --row-weight, or use one of: {able}.")
+    if device != "cpu" and not method.centered:
+        raise InputError(f"--method {name} runs on the CPU only. Drop --device, or use one of: {able}.")
     if sizes and not method.centered:
         raise InputError(f"--method {name} cannot keep to {limits}. Drop them, or use one of: {able}.")
     if sizes and weighted:
@@ -95,20 +102,21 @@ def fit_method(
     *,
     start: Array | None = None,
     sizes: SizeLimits | None = None,
+    device: str = "cpu",
 ) -> Clustering:
     """Cluster the rows of a finite matrix, numbering the clusters from the largest.
 
     `k` is None for a method that finds it, and may be a range for one with its own BIC. It must not
     exceed the number of distinct rows. `start` holds k centers from which a centered method continues.
     """
-    check_request(name, k, weights is not None, sizes)
+    check_request(name, k, weights is not None, sizes, device=device)
     method = METHODS[name]
     ks = k if isinstance(k, range) else range(k or 1, (k or 1) + 1)
     if (k is None and not method.finds_k) or (len(ks) > 1 and not method.has_bic):
         raise ValueError(f"{name} needs a single k, not {k}")
     if sizes:
         sizes.check(len(matrix), ks[0])
-    found = method.fit(Request(matrix, ks, weights, method.metric, rng, start))
+    found = method.run(Request(matrix, ks, weights, method.metric, rng, start, device))
     clustering = Clustering.of(name, found, matrix, weights)
     if clustering.k < ks[0]:
         short = f"{ks[0]} clusters were asked for, but {method.title} puts rows in only {clustering.k}."
@@ -130,7 +138,7 @@ def refit(
 ) -> Assigner:
     """Fit a resample from scratch and at low cost, for its rule only."""
     method = METHODS[name]
-    rule = method.fit(Request(matrix, range(k, k + 1), weights, method.metric, rng, quick=True)).assigner
+    rule = method.run(Request(matrix, range(k, k + 1), weights, method.metric, rng, quick=True)).assigner
     if sizes:
         from kinfold.methods.sizes import limited_rule
 
