@@ -89,7 +89,7 @@ def explain(
         for group, rules in enumerate(find_rules(facets, profiles, sample, k))
     )
 
-    flagged = order[membership.outlier[order] & ~encoded.blank[order]]
+    flagged = np.flatnonzero(membership.outlier & ~encoded.blank)
     projection = project(spread, sample.weights, features)
     return Explanation(
         clusters=clusters,

@@ -1,0 +1,1 @@
+"""The report: one offline page, and its charts as Plotly figures."""

@@ -1,0 +1,65 @@
+"""Profiles laid out as rows of shaded cells: the heatmap, on the page and as a figure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.explain import wording
+from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile
+
+_NOTABLE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class GridRow:
+    column: str
+    detail: str  # the level, word or statistic
+    overall: str
+    values: list[str]  # one for each group shown
+    effects: list[float]
+
+
+def grid_rows(profiles: Sequence[Profile], groups: Sequence[int], levels: int) -> Iterator[GridRow]:
+    """Yield a row for each number, and for up to `levels` telling levels of each other column."""
+    for profile in profiles:
+        if isinstance(profile, NumberProfile):
+            yield _number_row(profile, groups)
+            continue
+        for level in _telling_levels(profile, levels):
+            text = profile.levels[level]
+            yield GridRow(
+                profile.column,
+                f"“{text}”" if profile.aspect == "word" else text,
+                wording.percent(profile.overall[level]),
+                [wording.percent(share) for share in profile.shares[groups, level]],
+                profile.effects[groups, level].tolist(),
+            )
+
+
+def _number_row(profile: NumberProfile, groups: Sequence[int]) -> GridRow:
+    medians = profile.quantiles[:, MEDIAN]
+    # In a column of mostly zeros every median is zero, and only the means differ.
+    flat = not (abs(medians - profile.overall[MEDIAN]) > 0).any()
+    values, overall = (profile.means, profile.overall_mean) if flat else (medians, profile.overall[MEDIAN])
+    written = [
+        wording.measure(value, profile.overall, profile.is_date) for value in (overall, *values[groups])
+    ]
+    return GridRow(
+        profile.column, "mean" if flat else "", written[0], written[1:], profile.effects[groups].tolist()
+    )
+
+
+def _telling_levels(profile: ShareProfile, limit: int) -> list[int]:
+    if not profile.levels:
+        return []
+    strength: Array = abs(profile.effects).max(axis=0)
+    if len(profile.levels) == 2 and profile.aspect in ("category", "day"):
+        # One share implies the other. "Yes", "true" and "1" sort last, as does "weekend".
+        candidates = [max((0, 1), key=lambda level: profile.levels[level].lower())]
+    else:
+        candidates = np.argsort(-strength, kind="stable")[:limit].tolist()
+    if profile.aspect != "category":
+        candidates = [level for level in candidates if strength[level] >= _NOTABLE]
+    return sorted(candidates)

@@ -1,0 +1,164 @@
+"""Which parts of a result a report shows, and its charts."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from kinfold.assess.findings import SweepPoint
+from kinfold.explain import alternatives
+from kinfold.explain.names import as_sentence
+from kinfold.explain.result import NOISE, Cluster, Influence, NumberProfile, Profile, Trait
+from kinfold.report import choice_charts, map_charts, profile_charts
+from kinfold.report.chart import Chart, axis
+from kinfold.report.grid import GridRow, grid_rows
+from kinfold.report.palette import Look, looks_of
+from kinfold.study.result import Result
+from kinfold.table.plan import ColumnPlan
+
+FULL_ROOM = 64
+_DISTRIBUTIONS = 6
+_PAGE_CHARACTERS = 125
+_LEVELS, _OUTCOME_LEVELS = 3, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """One of the answers on offer, and how it differs from the chosen one."""
+
+    title: str
+    point: SweepPoint
+    merges: list[list[int]]
+    splits: dict[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`room` caps every list that grows with the table; the page lowers it until the file is small enough."""
+
+    result: Result
+    sample_rows: bool
+    room: int = FULL_ROOM
+
+    @cached_property
+    def looks(self) -> dict[int, Look]:
+        return looks_of(self.result.explanation.groups)
+
+    @cached_property
+    def shown(self) -> dict[int, Look]:
+        """The largest groups, by their place in the profiles."""
+        groups = self.result.explanation.groups
+        largest = sorted(range(len(groups)), key=lambda place: -groups[place].share)[: self.room]
+        return {place: self.looks[groups[place].id] for place in sorted(largest)}
+
+    @cached_property
+    def detailed(self) -> list[Cluster]:
+        return [
+            self.result.explanation.groups[place] for place, look in self.shown.items() if look.id != NOISE
+        ]
+
+    @cached_property
+    def grid(self) -> list[GridRow]:
+        """Whole columns, most influential first, until the heatmap is full."""
+        rows: list[GridRow] = []
+        for row in grid_rows(self.result.explanation.profiles, list(self.shown), _LEVELS):
+            if len(rows) >= self.room * 5 // 8 and row.column != rows[-1].column:
+                break
+            rows.append(row)
+        return rows
+
+    @cached_property
+    def outcomes(self) -> list[GridRow]:
+        rows = grid_rows(self.result.explanation.described, list(self.shown), _OUTCOME_LEVELS)
+        return list(rows)[: self.room]
+
+    def headline_outcomes(self, id_: int) -> list[tuple[GridRow, str]]:
+        """For a card: the most telling row of up to two described columns, with this cluster's value."""
+        ids = [look.id for look in self.shown.values()]
+        best: dict[str, GridRow] = {}
+        for row in sorted(self.outcomes, key=lambda row: -max(map(abs, row.effects))):
+            best.setdefault(row.column, row)
+        return [(row, row.values[ids.index(id_)]) for row in list(best.values())[:2] if id_ in ids]
+
+    def phrase(self, trait: Trait) -> str:
+        return as_sentence(trait.phrase, [trait.column])
+
+    @cached_property
+    def columns(self) -> list[tuple[ColumnPlan, Influence | None]]:
+        """Every column with its influence: the used ones first, most influential at the top."""
+        plans = {plan.name: plan for plan in self.result.columns}
+        used = [(plans[each.column], each) for each in self.result.explanation.influence]
+        return [*used, *((plan, None) for plan in plans.values() if not plan.used)]
+
+    @cached_property
+    def example_columns(self) -> list[int]:
+        """The places in `shown_columns` of as many columns as fit across a page, described ones included."""
+        explanation = self.result.explanation
+        described = {profile.column for profile in explanation.described}
+        rows = [row for cluster in self.detailed for row in cluster.typical + cluster.borderline]
+        places = list(enumerate(explanation.shown_columns))
+        kept, width = [], 0
+        for place, column in places[:1] + [p for p in places[1:] if p[1] in described][:2] + places[1:]:
+            if place in kept:
+                continue
+            longest_word = max(map(len, column.split()), default=0)
+            width += 3 + min(36, max(longest_word, *(len(row.cells[place]) for row in rows)))
+            if width > _PAGE_CHARACTERS:
+                break
+            kept.append(place)
+        return sorted(kept)
+
+    @cached_property
+    def alternatives(self) -> list[Alternative]:
+        choice, chosen = self.result.choice, self.result.swept_ids
+        if choice is None or chosen is None:
+            return []
+        points = {point.k: point for point in choice.sweep}
+        found = []
+        if choice.coarser in points:
+            point = points[choice.coarser]
+            found.append(Alternative("Coarser", point, alternatives.merges(chosen, point.labels), {}))
+        if self.result.k in points:
+            found.append(Alternative("Chosen", points[self.result.k], [], {}))
+        if choice.finer in points:
+            point = points[choice.finer]
+            found.append(Alternative("Finer", point, [], alternatives.splits(chosen, point.labels)))
+        return found
+
+    @cached_property
+    def charts(self) -> dict[str, Chart]:
+        return dict(self._charts())
+
+    def _charts(self) -> Iterator[tuple[str, Chart]]:
+        result, explanation = self.result, self.result.explanation
+        yield "sizes", profile_charts.sizes(explanation, self.looks)
+        if self.grid:
+            yield "heatmap", profile_charts.heatmap(self.grid, list(self.shown.values()))
+        for prefix, profiles in (("distribution", explanation.profiles), ("outcome", explanation.described)):
+            for profile in [each for each in profiles if _has_distribution(each)][:_DISTRIBUTIONS]:
+                yield f"{prefix}:{profile.column}", profile_charts.distribution(profile, self.shown)
+        yield "pca", map_charts.pca(explanation.scatter, explanation.projection, self.looks, self.sample_rows)
+        yield "loadings", map_charts.loadings(explanation.projection)
+        if result.choice is not None and result.swept_ids is not None and len(result.choice.sweep) > 1:
+            yield from ((f"k:{name}", chart) for name, chart in choice_charts.curves(result.choice, result.k))
+            yield "splits", choice_charts.splits(result.choice, result.swept_ids, self.looks)
+        if result.dendrogram is not None:
+            yield "dendrogram", choice_charts.dendrogram(result.dendrogram, self.looks)
+        for name, scores in (
+            ("silhouette", result.scores.silhouettes),
+            ("stability", result.scores.stability),
+        ):
+            if scores:
+                looks, values = [self.looks[id_] for id_ in scores], list(scores.values())
+                y = axis(range=[min(0, *values) * 1.5, 1], zeroline=True)
+                texts = [f"{value:.2f}" for value in values]
+                yield name, profile_charts.by_cluster(name.capitalize(), values, texts, looks, y)
+        yield "influence", profile_charts.influence(explanation.influence)
+        if result.comparison is not None:
+            yield "agreement", choice_charts.agreement(result.comparison)
+
+
+def _has_distribution(profile: Profile) -> bool:
+    if isinstance(profile, NumberProfile):
+        return not math.isnan(profile.overall_mean)
+    return profile.aspect == "category" and bool(profile.levels)

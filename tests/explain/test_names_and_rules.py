@@ -1,0 +1,101 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from tests.explain.planted import blobs, explained
+
+
+def test_a_name_says_what_is_high_and_what_is_low():
+    columns, labels = blobs([[9, 0, 0], [0, 9, 0]])
+    found = explained({"Grocery": columns["a"], "Fresh": columns["b"], "Milk": columns["c"]}, labels)
+    assert [set(cluster.name.lower().split(", ")) for cluster in found.clusters] == [
+        {"high grocery", "low fresh"},
+        {"low grocery", "high fresh"},
+    ]
+
+
+def test_one_column_gives_low_mid_and_high():
+    found = explained(*blobs([[0], [20], [40]]))
+    assert list(found.names.values()) == ["Low a", "Mid a", "High a"]
+
+
+def test_fifty_clusters_get_fifty_short_names_without_numbering():
+    found = explained(*blobs(list(itertools.product(range(0, 100, 10), range(0, 50, 10))), rows=20))
+    names = list(found.names.values())
+    assert len(set(names)) == 50
+    assert max(map(len, names)) <= 30
+    assert not any("cluster" in name for name in names)
+    assert min(cluster.rules[0].precision * cluster.rules[0].coverage for cluster in found.clusters) > 0.85
+
+
+def test_clusters_that_nothing_tells_apart_still_differ_in_name():
+    found = explained({"x": [1.0, 2, 3, 4, 5] * 3}, np.repeat([0, 1, 2], 5))
+    assert len(set(found.names.values())) == 3
+
+
+def test_a_new_cluster_never_takes_a_kept_name():
+    found = explained(*blobs([[0], [20]]), names={0: "High a"})
+    assert found.names[0] == "High a"
+    assert found.names[1].lower() != "high a"
+
+
+def test_words_name_a_cluster_in_any_script():
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1], 60)
+    rest = ["red", "blue", "green", "small", "large", "old", "new"]
+    notes = [f"{('the Taxi', '咖啡')[label]} {' '.join(rng.choice(rest, 3))}" for label in labels]
+    found = explained({"note": notes}, labels, plan={"types": {"note": "text"}})
+    assert list(found.names.values()) == ["“taxi” in note", "“咖啡” in note"]
+
+
+def matching(condition, columns):
+    """Read a condition back from its words."""
+    column, rest = condition.split(" is ", 1)
+    values = np.asarray(columns[column])
+    if bounds := re.findall(r"(over|at most) (-?[\d,.]+)", rest):
+        limits = [(word, float(number.replace(",", ""))) for word, number in bounds]
+        return np.all([values > at if word == "over" else values <= at for word, at in limits], axis=0)
+    return values != rest[4:] if rest.startswith("not ") else values == rest
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rules_figures_are_those_of_its_words(seed):
+    columns, labels = blobs(np.random.default_rng(seed).normal(0, 1.5, (4, 3)), rows=200, seed=seed)
+    rng = np.random.default_rng(seed)
+    columns["a"] = np.exp(columns["a"] / 2 + 8)
+    columns["b"][rng.random(800) < 0.1] = np.nan
+    columns["area"] = np.array(list("NESW"))[np.where(rng.random(800) < 0.5, labels, rng.integers(0, 4, 800))]
+    found = explained(columns, labels)
+    for cluster in found.clusters:
+        assert 1 <= len(cluster.rules) <= 3
+        assert cluster.rules[0].precision > 0.5
+        for rule in cluster.rules:
+            assert len(rule.conditions) <= 3
+            rows = np.all([matching(condition, columns) for condition in rule.conditions], axis=0)
+            assert rule.precision == pytest.approx((labels[rows] == cluster.id).mean())
+            assert rule.coverage == pytest.approx(rows[labels == cluster.id].mean())
+
+
+def test_a_threshold_is_the_roundest_number_in_the_gap():
+    found = explained({"spend": [811.0, 905.5, 963.2, 1041.7, 1100, 1234]}, [0, 0, 0, 1, 1, 1])
+    assert [cluster.rules[0].conditions for cluster in found.clusters] == [
+        ("spend is at most 1,000",),
+        ("spend is over 1,000",),
+    ]
+
+
+def test_a_cluster_in_two_pieces_gets_a_rule_for_each():
+    columns, labels = blobs([[0], [20], [40]])
+    rules = explained(columns, labels % 2).clusters[0].rules
+    assert [(rule.precision, rule.coverage) for rule in rules] == [(1, 0.5), (1, 0.5)]
+
+
+def test_a_rule_on_a_date_names_a_day():
+    days = np.datetime64("2024-01-01") + np.arange(100)
+    found = explained({"when": days}, np.repeat([0, 1], [45, 55]))
+    assert [cluster.rules[0].conditions for cluster in found.clusters] == [
+        ("when is before 2024-02-15",),
+        ("when is 2024-02-15 or later",),
+    ]
