@@ -17,7 +17,7 @@ Scale = Literal["auto", "standard", "minmax", "robust", "none"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SCALES: tuple[Scale, ...] = get_args(Scale)
-_LARGEST_WEIGHT = 1e6
+LARGEST_WEIGHT = 1e6
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class PlanOptions:
                     f"Unknown --type {kind!r} for column {name!r}. Choose number, category, date or text."
                 )
         for name, weight in self.weights.items():
-            if not (math.isfinite(weight) and 0 <= weight <= _LARGEST_WEIGHT):
+            if not (math.isfinite(weight) and 0 <= weight <= LARGEST_WEIGHT):
                 raise InputError(
                     f"The --weight of column {name!r} is {weight}. Give a number from 0 to 1,000,000."
                 )

@@ -1,0 +1,213 @@
+"""Text to a few features: a vector for each text, projected on its main directions and made unit length."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from kinfold.arrays import Array
+from kinfold.errors import InputError
+from kinfold.table.features.block import Block, factorize, total_by
+from kinfold.table.features.sentences import sentence_model
+from kinfold.table.features.word_vectors import read_word_vectors
+from kinfold.table.features.words import Sparse, inverse_frequencies, term_frequencies, words_of
+from kinfold.table.plan import PlanOptions
+from kinfold.table.stored import require
+
+_VARIANCE = 0.5  # of all a text's features together, where a number has 1
+_TALLEST = 2.0  # a column that nearly always says the same must not be blown up to that variance
+_DIMENSIONS, _DIMENSIONS_ALONE = 16, 64
+_MOST_WORDS = 30_000
+_FITTED_TEXTS, _FITTED_CHARACTERS = 20_000, 20_000_000
+_CHARACTERS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    words: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        require(0 < len(self.words) == len(set(self.words)), "a vocabulary")
+
+    @cached_property
+    def _words(self) -> pl.Series:
+        return pl.Series(self.words, dtype=pl.String)
+
+    @property
+    def size(self) -> int:
+        return len(self.words)
+
+    def rows(self, texts: pl.Series) -> Sparse:
+        return term_frequencies(words_of(texts), len(texts), self._words)
+
+
+@dataclass(frozen=True)
+class Sentences:
+    model: str
+    fingerprint: str
+    size: int
+
+    def rows(self, texts: pl.Series) -> Sparse:
+        from scipy.sparse import csr_array
+
+        model = sentence_model(self.model)
+        if (model.fingerprint, model.dimensions) != (self.fingerprint, self.size):
+            raise InputError(
+                f"The sentence model {self.model!r} has changed since the fit. Restore it, or fit again."
+            )
+        # A sparse product adds in a fixed order; a dense one would round by the shape of the batch.
+        return csr_array(model.vectors(texts))
+
+
+@dataclass(frozen=True, eq=False)
+class TextCoder:
+    source: Vocabulary | Sentences
+    projection: Array  # (source.size, width) float32
+    average: Array  # (width,) stands in for a blank, or a text with no known word
+    height: float
+
+    def __post_init__(self) -> None:
+        require(self.average.ndim == 1 and len(self.average) > 0, "a text's features")
+        require(self.projection.shape == (self.source.size, len(self.average)), "a text's projection")
+        require(np.abs(self.average).max() <= 1 + 1e-9 and 0 < self.height <= _TALLEST, "a text's weight")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(f": topic {number + 1}" for number in range(len(self.average)))
+
+    def encode(self, values: pl.Series) -> Block:
+        texts, lines = factorize(values)
+        table = np.zeros((len(texts) + 1, len(self.average)))
+        projection = self.projection.astype(np.float64)
+        batches = np.cumsum(texts.str.len_bytes().to_numpy() + 100, dtype=np.int64) // _CHARACTERS_AT_ONCE
+        edges = np.flatnonzero(np.diff(batches, prepend=-1, append=-1))
+        for start, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
+            table[start:stop] = _unit_rows(self.source.rows(texts[start:stop]) @ projection)
+        silent = ~table.any(axis=1)
+        table[silent] = self.average
+        table *= self.height
+        return Block(table, silent[lines], lines)
+
+
+@dataclass(frozen=True, eq=False)
+class _Basis:
+    """How one source sees the sample: `rows @ projection` places each text."""
+
+    source: Vocabulary | Sentences
+    rows: Sparse
+    projection: Array
+    treatment: str
+
+
+def fit_text(
+    name: str, values: pl.Series, weights: Array | None, options: PlanOptions, alone: bool
+) -> tuple[TextCoder, str] | None:
+    """Return the coder and its treatment in words, or None when the words do not tell the rows apart."""
+    texts, counts = _sample(values, weights)
+    dimensions = _DIMENSIONS_ALONE if alone else _DIMENSIONS
+    if options.text_model is not None:
+        basis: _Basis | None = _by_sentences(texts, counts, dimensions, options.text_model)
+    elif options.word_vectors is not None:
+        basis = _by_word_vectors(name, texts, counts, dimensions, Path(options.word_vectors))
+    else:
+        basis = _by_tf_idf(texts, counts, dimensions)
+    if basis is None:
+        return None
+    projection = np.ascontiguousarray(basis.projection, dtype=np.float32)
+    points = _unit_rows(basis.rows @ projection.astype(np.float64))
+    shares = counts * points.any(axis=1)
+    average = np.average(points, axis=0, weights=shares)
+    variance = 1 - float(average @ average)
+    if variance < 1e-9:
+        return None
+    coder = TextCoder(basis.source, projection, average, 1.0)
+    treatment = f"{basis.treatment}, reduced to {len(average)} features"
+    return replace(coder, height=min(float(np.sqrt(_VARIANCE / variance)), _TALLEST)), treatment
+
+
+def _sample(values: pl.Series, weights: Array | None) -> tuple[pl.Series, Array]:
+    """Distinct texts with weights that stand for the whole column, drawn by content (priority sampling)."""
+    texts, lines = factorize(values)
+    counts = total_by(lines, weights, len(texts))
+    size = min(_FITTED_TEXTS, max(2000, int(_FITTED_CHARACTERS / texts.str.len_bytes().to_numpy().mean())))
+    if len(texts) <= size:
+        return texts, counts
+    priorities = counts / (1 - np.random.default_rng(0).random(len(texts)))  # the texts are sorted
+    threshold = np.partition(priorities, -size - 1)[-size - 1]
+    drawn = priorities > threshold
+    return texts.filter(drawn), np.maximum(counts[drawn], threshold)
+
+
+def _by_tf_idf(texts: pl.Series, counts: Array, dimensions: int) -> _Basis | None:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    words = words_of(texts).filter(~pl.col("word").is_in(list(ENGLISH_STOP_WORDS)))
+    candidates = words["word"].unique().sort()
+    frequencies = term_frequencies(words, len(texts), candidates)
+    # A word in one row links it to no other, and would put that row's text in the model.
+    holders = (counts / min(counts.min(), 1.0) if len(texts) < _FITTED_TEXTS else counts / counts.min()) @ (
+        frequencies > 0
+    )
+    kept = np.sort(np.argsort(-holders, kind="stable")[: min(_MOST_WORDS, np.count_nonzero(holders >= 2))])
+    if len(kept) < 2:
+        return None
+    coverage = _coverage(words, candidates.gather(kept), counts)
+    rows = frequencies[:, kept].sorted_indices()
+    idf = inverse_frequencies(rows, counts)
+    projection = idf[:, None] * _main_directions(rows.multiply(idf).tocsr(), counts, dimensions)
+    treatment = f"TF-IDF on {len(kept):,} words that cover {coverage:.0%} of the text"
+    return _Basis(Vocabulary(tuple(candidates.gather(kept))), rows, projection, treatment)
+
+
+def _by_word_vectors(name: str, texts: pl.Series, counts: Array, dimensions: int, path: Path) -> _Basis:
+    words = words_of(texts)
+    listed, vectors = read_word_vectors(path, set(words["word"].unique()))
+    vocabulary = pl.Series(listed, dtype=pl.String)
+    rows = term_frequencies(words, len(texts), vocabulary)
+    weighted = inverse_frequencies(rows, counts)[:, None] * vectors
+    sums = rows @ weighted
+    if not sums.any():
+        examples = ", ".join(map(repr, words["word"].unique(maintain_order=True)[:3]))
+        raise InputError(
+            f"{path.name!r} has a vector for no word of column {name!r} ({examples}), so its features would "
+            "all be zero. Give vectors for this language, or leave out --word-vectors to use TF-IDF."
+        )
+    coverage = _coverage(words, vocabulary, counts)
+    treatment = f"IDF-weighted word vectors from {path.name}, which cover {coverage:.0%} of the text"
+    projection = weighted @ _main_directions(sums, counts, dimensions)
+    return _Basis(Vocabulary(tuple(listed)), rows, projection, treatment)
+
+
+def _by_sentences(texts: pl.Series, counts: Array, dimensions: int, name: str) -> _Basis:
+    where = str(Path(name).resolve()) if Path(name).is_dir() else name
+    model = sentence_model(where)
+    vectors = model.vectors(texts)
+    source = Sentences(where, model.fingerprint, model.dimensions)
+    return _Basis(
+        source, vectors, _main_directions(vectors, counts, dimensions), f"sentence vectors by {name}"
+    )
+
+
+def _coverage(words: pl.DataFrame, vocabulary: pl.Series, counts: Array) -> float:
+    """The share of all occurrences of words that the vocabulary holds."""
+    known = words["word"].is_in(vocabulary.implode()).to_numpy()
+    return float(np.average(known, weights=counts[words["text"].to_numpy()]))
+
+
+def _main_directions(rows: Sparse, counts: Array, dimensions: int) -> Array:
+    """The leading right singular vectors (columns of rows, at most `dimensions`) of unit-length rows."""
+    from scipy.sparse import diags_array
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    weighted = diags_array(np.sqrt(counts)) @ normalize(rows)
+    _, strengths, directions = randomized_svd(weighted, min(dimensions, *rows.shape), random_state=0)
+    return np.asarray(directions[strengths > 1e-6 * strengths[0]].T)
+
+
+def _unit_rows(points: Array) -> Array:
+    """Rows scaled to length 1; one that the projection all but misses becomes zeros."""
+    lengths = np.sqrt(np.square(points).sum(axis=1, keepdims=True))
+    return np.asarray(np.divide(points, lengths, out=np.zeros_like(points), where=lengths > 1e-30))

@@ -1,0 +1,61 @@
+"""Everything that turns one used column into its features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kinfold.arrays import Array
+from kinfold.table.features.block import Block
+from kinfold.table.features.categories import CategoryCoder, Levels, numbers_as_levels
+from kinfold.table.features.dates import DateCoder
+from kinfold.table.features.numbers import NumberCoder
+from kinfold.table.features.text import TextCoder
+from kinfold.table.parse.formats import Format
+from kinfold.table.plan import LARGEST_WEIGHT, Kind
+from kinfold.table.stored import require
+
+Coder = NumberCoder | CategoryCoder | DateCoder | TextCoder
+
+_KINDS: dict[type, Kind] = {
+    NumberCoder: "number",
+    CategoryCoder: "category",
+    DateCoder: "date",
+    TextCoder: "text",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    name: str
+    format: Format
+    coder: Coder
+    gains: Array  # (width,) the user's weight, shared out among near-duplicates
+
+    def __post_init__(self) -> None:
+        require(self.gains.shape == (len(self.coder.labels),), "a column's number of features")
+        require(self.gains.min() > 0 and self.gains.max() <= LARGEST_WEIGHT, "a column's weight")
+        formats = ("number", "text") if self.kind == "category" else (self.kind,)
+        require(self.format.kind in formats, "a column's format")
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS[type(self.coder)]
+
+    def apply(self, values: pl.Series) -> tuple[pl.Series, Block]:
+        """Return the parsed values as profiles should show them, and their features."""
+        if not isinstance(self.coder, CategoryCoder):
+            return values, self.coder.encode(values)
+        found = levels_of(values, None)
+        return self.coder.spelt(found), self.coder.encode(found)
+
+
+def levels_of(values: pl.Series, weights: Array | None) -> Levels:
+    return Levels.of(values if values.dtype == pl.String else numbers_as_levels(values), weights)
+
+
+def feature_slices(recipes: Sequence[Recipe]) -> list[slice]:
+    """Where each recipe's features lie in the matrix."""
+    stops = np.cumsum([len(recipe.gains) for recipe in recipes]).tolist()
+    return [slice(stop - len(recipe.gains), stop) for recipe, stop in zip(recipes, stops, strict=True)]
