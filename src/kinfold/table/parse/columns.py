@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from kinfold.errors import InputError
@@ -14,7 +15,7 @@ from kinfold.table.source import ReadOptions, Table
 
 _SAMPLE = 500
 _DATE_NAME = re.compile(
-    r"(?i:(?<![a-z])(?:date|datum|fecha|datetime|timestamp|dob)(?![a-z])|_at$)|[a-z]Date\b"
+    r"(?i:(?<![a-z])(?:date|datum|fecha|datetime|(?:time)?stamp|dt|dob)(?![a-z])|_at$)|[a-z]Date\b"
 )
 _EXACT_BELOW = 2.0**53
 
@@ -93,20 +94,27 @@ def _best_reading(column: Column) -> Reading:
     dtype = column.cells.dtype
     if dtype in (pl.Date, pl.Datetime):
         return read_dates(column)
-    if dtype == pl.Boolean or (sample := _sample(column)).is_empty():
+    if dtype == pl.Boolean:
         return _as_words(column)
-    if dtype != pl.String or _is_mostly(
-        sample.str.contains(r"^\D{0,6}\d[\d.,:'’\s]*(?:\D{0,12}|.{1,5})$"), 0.25
-    ):
-        reading = read_numbers(column)
-        if _holds(reading):
-            return _numbers_or_their_meaning(column, reading)
+    # A first few bare numbers spare a wide table the cost of a sample for each column.
+    is_bare = dtype != pl.String or column.cells.head(5).cast(pl.Float64, strict=False).count() == 5
+    if (is_bare or _could_be_numbers(column, _sample(column))) and _holds(reading := read_numbers(column)):
+        return _numbers_or_their_meaning(column, reading)
+    sample = _sample(column)
     could_be_dates = _is_mostly(sample.str.contains(r"\d\d"), 0.25) and _is_mostly(
         dates.to_dates(sample, "dmy").fill_null(dates.to_dates(sample, "mdy")).is_not_null(), 0.25
     )
     if could_be_dates and (_holds(reading := read_dates(column)) or reading.problem):
         return reading
     return _as_words(column)
+
+
+def _could_be_numbers(column: Column, sample: pl.Series) -> bool:
+    if _is_mostly(sample.cast(pl.Float64, strict=False).is_not_null(), 0.25):
+        return True
+    if not _is_mostly(sample.str.contains(r"^\D{0,8}\d"), 0.25):
+        return False
+    return _is_mostly(read_numbers(replace(column, cells=sample, decimal=".")).values.is_not_null(), 0.25)
 
 
 def _holds(reading: Reading) -> bool:
@@ -128,16 +136,15 @@ def _holds(reading: Reading) -> bool:
 def _numbers_or_their_meaning(column: Column, reading: Reading) -> Reading:
     """Bare numbers may be dates, or codes too long for a float to tell apart."""
     values = reading.values.drop_nulls()
-    if values.is_empty() or reading.format.unit:
+    if reading.format.unit:
         return reading
-    if (values.abs() > _EXACT_BELOW).any() and not column.cells.dtype.is_float():
+    low, high = values.to_numpy().min(), values.to_numpy().max()
+    if high > _EXACT_BELOW and not column.cells.dtype.is_float():
         digits = as_text(column.cells).drop_nulls()
         if _is_mostly(digits.str.contains("^[0-9]{16,}$")):
             return _as_words(column, coded=True)
     named = _DATE_NAME.search(column.name) is not None
-    if (named or values.is_between(19_000_101, 20_991_231).all()) and dates.from_numbers(
-        values
-    ).is_not_null().all():
+    if (named or 19_000_101 <= low <= high <= 20_991_231) and dates.from_numbers(values).is_not_null().all():
         return read_dates(column)
     return reading
 
@@ -170,10 +177,9 @@ def _without_sentinels(name: str, reading: Reading) -> Reading:
             f"and was kept. If it means 'missing', give --missing={as_text(cells)[0]}"
         )
     reading = _blanked(name, replace(reading, warnings=(*reading.warnings, *doubts)), list(found.sure))
-    span = () if is_date or not len(present) else (reading.values.min(), reading.values.max())
-    return replace(
-        reading, format=Format.from_data(reading.format.to_data() | {"sentinels": found.sure, "span": span})
-    )
+    kept = () if is_date else reading.values.drop_nulls().to_numpy()
+    span = (float(np.min(kept)), float(np.max(kept))) if len(kept) else ()
+    return replace(reading, format=replace(reading.format, sentinels=found.sure, span=span))
 
 
 def _blanked(name: str, reading: Reading, known: list[float]) -> Reading:

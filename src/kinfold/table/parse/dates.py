@@ -1,5 +1,7 @@
 """Dates and times as people write them. Times stay as on the clock: an offset from UTC is not applied."""
 
+import re
+
 import polars as pl
 
 from kinfold.table.parse.cells import blank_where, by_distinct
@@ -39,27 +41,39 @@ _LAST_SHORT_YEAR = 49  # 49 is 2049 and 50 is 1950, as in spreadsheets
 _SERIAL_OF_1970 = 25_569
 
 _DAY_LAYOUTS = {"ymd": ("%Y", "%m", "%d"), "dmy": ("%d", "%m", "%Y"), "mdy": ("%m", "%d", "%Y")}
-_TIME_LAYOUTS = ("", " %H:%M:%S", " %H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ", " %H:%M:%S%.f", " %I:%M %p")
+_COMMON = re.compile(
+    r"(?:(?P<year>\d{4})(?P<iso>[-/.])\d\d?(?P=iso)\d\d?|\d\d?(?P<mark>[-/.])\d\d?(?P=mark)\d{4})"
+    r"(?:(?P<gap>[ T])\d\d?:\d\d(?P<second>:\d\d(?:\.\d+)?)?(?P<half> [AP]M)?"
+    r"(?P<zone>Z| UTC| ?[-+]\d\d(?::?\d\d)?|))?"
+)
+_LAYOUTS_TRIED = 3  # summer time, winter time and a bare date
 
 
 def to_dates(cells: pl.Series, order: str) -> pl.Series:
     """Datetimes of trimmed text, null where a cell is not a date. `order` settles cells like 01/02/03."""
-    layout = _strptime_layout(cells.drop_nulls().head(1), order)
-    if layout is None:
-        return by_distinct(cells, lambda distinct: _any_dates(distinct, order))
-    values = cells.str.to_datetime(layout, time_unit="us", strict=False)
-    values = blank_where(values, values.dt.year() < 1000)  # strptime takes 24 for the year 24
-    rest = (values.is_null() & cells.is_not_null()).arg_true()
-    return values.scatter(rest, _any_dates(cells.gather(rest), order)) if len(rest) else values
+    values = pl.repeat(None, len(cells), dtype=DATETIME, eager=True).alias("cell")
+    rest = cells.is_not_null().arg_true()
+    for _ in range(_LAYOUTS_TRIED):
+        left = cells.gather(rest)
+        if left.is_empty() or (layout := _strptime_layout(left[0], order)) is None:
+            break
+        found = left.str.to_datetime(layout, time_unit="us", strict=False)
+        found = blank_where(found, found.dt.year() < 1000)  # strptime takes 24 for the year 24
+        values, rest = values.scatter(rest, found), rest.filter(found.is_null())
+    if rest.is_empty():
+        return values
+    return values.scatter(rest, by_distinct(cells.gather(rest), lambda distinct: _any_dates(distinct, order)))
 
 
-def _strptime_layout(first: pl.Series, order: str) -> str | None:
-    """A layout that reads the first cell as the general parser does: ten times faster, and no different."""
-    if first.is_empty() or (expected := _any_dates(first, order)[0]) is None:
+def _strptime_layout(cell: str, order: str) -> str | None:
+    """A common layout that fits the cell. It reads ten times faster than the general parser, and the same."""
+    match = _COMMON.fullmatch(cell)
+    if not match or (order == "ymd" and not match["year"]):
         return None
-    days = [mark.join(_DAY_LAYOUTS[way]) for way in ("ymd", order) for mark in "-/."]
-    layouts = (day + time for day in days for time in _TIME_LAYOUTS)
-    return next((each for each in layouts if expected.strftime(each.replace("%.f", "")) == first[0]), None)
+    day = (match["iso"] or match["mark"]).join(_DAY_LAYOUTS["ymd" if match["year"] else order])
+    clock = ("%I:%M" if match["half"] else "%H:%M") + (":%S%.f" if match["second"] else "")
+    time = match["gap"] + clock + (" %p" if match["half"] else "") + match["zone"] if match["gap"] else ""
+    return day + time
 
 
 def _any_dates(cells: pl.Series, order: str) -> pl.Series:
@@ -73,7 +87,7 @@ def _any_dates(cells: pl.Series, order: str) -> pl.Series:
         .str.replace(_WEEKDAY, "")
         .str.replace(r"([0-9])(?:st|nd|rd|th|er)\b", "${1}")
         .str.replace(_COMPACT + "t?([0-9]{2})([0-9]{2})([0-9]{2})(z?)$", "${1}-${2}-${3} ${4}:${5}:${6}")
-        .str.replace(_COMPACT + r"\b", "${1}-${2}-${3}")
+        .str.replace(_COMPACT + "($|[ t])", "${1}-${2}-${3}${4}")
         .str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2})", "${1}-${2}-${3}")
     )
     parts = cells.to_frame("cell").lazy().select(text.str.extract_groups(_STAMP)).unnest("cell")

@@ -16,7 +16,7 @@ _MAGNITUDES = {"e3": "[kK]", "e6": r"(?:MM?|mn?|Mio\.?)", "e9": r"(?:B|[bB]n|Mrd
 _BEFORE = rf"(?:{_SIGN} ?)?(?:{CURRENCY} ?{_SIGN}? ?)?"
 _AFTER = rf"(?: ?(?:{'|'.join(_MAGNITUDES.values())}))?(?: ?{CURRENCY})?"
 _AMOUNT = rf"{_BEFORE}{_DIGITS}{_AFTER}"
-NUMBER = rf"^'?(?:{_AMOUNT}|{_DIGITS}{_AFTER}-|(?:{CURRENCY} ?)?\( ?{_AMOUNT} ?\){_AFTER})$"
+NUMBER = rf"^'?(?:{_AMOUNT}|(?:{CURRENCY} ?)?{_DIGITS}{_AFTER}-|(?:{CURRENCY} ?)?\( ?{_AMOUNT} ?\){_AFTER})$"
 # One mark before exactly three digits: a thousands mark to some, a decimal mark to others.
 AMBIGUOUS = r"^(?:[^0-9]{0,5}[^0-9.,])?[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]{0,12}$"
 CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?(?:([aApP])\.?[mM]\.?)?$"
@@ -32,7 +32,18 @@ def to_numbers(cells: pl.Series, decimal: str, unit: str = "") -> pl.Series:
 
     `decimal` settles cells like 1,234. Any other cell can be read in only one way, and is.
     """
-    text = cells.str.normalize("NFKC")
+    group = "," if decimal == "." else "."
+    usual = rf"^-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{decimal}][0-9]+)?$"
+    bare = cells.str.strip_prefix(unit).str.strip_suffix(unit).str.strip_chars() if unit else cells
+    is_usual = bare.str.contains(usual)
+    plain = bare.str.replace_all(group, "", literal=True).str.replace(decimal, ".", literal=True)
+    values = (plain + "e-2" if unit == "%" else plain).cast(pl.Float64, strict=False)
+    rest = (~(is_usual & cells.str.ends_with("%") if unit == "%" else is_usual)).arg_true()
+    return values.scatter(rest, _any_numbers(cells.gather(rest), decimal, unit)) if len(rest) else values
+
+
+def _any_numbers(cells: pl.Series, decimal: str, unit: str) -> pl.Series:
+    text = cells.str.normalize("NFKC").str.replace_all(" {2,}", " ")
     if unit and unit != "%":
         text = text.str.replace(rf"([0-9]) ?{pl.escape_regex(unit)}s?$", "${1}")
     cell, digits = pl.col("cell"), pl.col("digits")
@@ -58,7 +69,9 @@ def to_numbers(cells: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     value = pl.when(cell.str.contains(r"^[^0-9]*[-−–(]|-$")).then(-size).otherwise(size)
     found = cell.str.replace(r"^([^0-9]*[A-Za-z])\.", "${1}").str.extract(r"[.,]?[0-9](?:.*[0-9])?", 0)
     frame = text.to_frame("cell").lazy().with_columns(digits=found)
-    values = frame.select(cell=pl.when(cell.str.contains(NUMBER)).then(value)).collect().to_series()
+    is_zero = cell.str.contains(f"^(?:{CURRENCY} *-|- *{CURRENCY})$")  # as accounting formats show it
+    number = pl.when(cell.str.contains(NUMBER)).then(value).when(is_zero).then(0.0)
+    values = frame.select(cell=number).collect().to_series()
     return values.fill_null(_clock_hours(text)) if unit == HOURS else values
 
 
@@ -72,7 +85,7 @@ def _clock_hours(text: pl.Series) -> pl.Series:
 
 def find_unit(written: pl.Series, present: int, column: str) -> str:
     """The currency, % or unit of the cells that are not bare numbers, out of `present` cells in all."""
-    text = written.str.normalize("NFKC")
+    text = written.filter(written.str.contains("[^-0-9.,]")).str.normalize("NFKC")
     if 2 * text.str.contains(CLOCK).sum() > present:
         return HOURS
     if text.str.contains("%", literal=True).any():
@@ -92,5 +105,10 @@ def find_unit(written: pl.Series, present: int, column: str) -> str:
 
 def currencies(text: pl.Series) -> list[str]:
     """The currencies that amounts are written in."""
-    symbols = text.filter(text.str.contains(NUMBER)).str.extract(CURRENCY, 0)
-    return sorted(symbols.drop_nulls().unique())
+    amounts, symbols = text.filter(text.str.contains(CURRENCY)), []
+    amounts = amounts.filter(amounts.str.contains(NUMBER))
+    while len(amounts):
+        symbols.append(amounts.head(1).str.extract(CURRENCY, 0).item())
+        same = rf"(?:^|[^A-Z]){pl.escape_regex(symbols[-1])}|{pl.escape_regex(symbols[-1])}\W*$"
+        amounts = amounts[1:].filter(~amounts[1:].str.contains(same))
+    return sorted(set(symbols))

@@ -10,6 +10,8 @@ from kinfold.table.parse.clues import DECIMAL_SIGNS, Clues
 from kinfold.table.parse.formats import Format
 from kinfold.table.parse.settle import Settled, settle_decimal, settle_order
 
+# What word processors and web pages put in place of typed characters.
+_TYPOGRAPHY = dict(zip("\xa0\u202f‘’“”–—", "  ''\"\"--", strict=True))
 _NO_CELLS = pl.Series("cell", [], pl.String)
 
 
@@ -51,7 +53,9 @@ def read_numbers(column: Column) -> Reading:
     values = reading.values.fill_nan(None)
     if column.missing:
         # --missing -999 also means -999.0 and -999,00, and -999.9 matches its own float32.
-        markers = numbers.to_numbers(pl.Series(column.missing), reading.format.decimal or ".").drop_nulls()
+        given = pl.Series(column.missing)
+        written = numbers.to_numbers(given, reading.format.decimal or ".")
+        markers = written.fill_null(given.cast(pl.Float64, strict=False)).drop_nulls()
         markers = markers.cast(pl.Float32) if cells.dtype == pl.Float32 else markers
         values = blank_where(values, values.is_in(markers.cast(pl.Float64).to_list()))
     return replace(reading, values=values)
@@ -60,10 +64,12 @@ def read_numbers(column: Column) -> Reading:
 def _written_numbers(column: Column, cells: pl.Series) -> Reading:
     """Cast the bare numbers, which is fast, and parse only the other cells."""
     values = cells.cast(pl.Float64, strict=False)
-    rest = (values.is_null() & cells.is_not_null()).arg_true()
-    markers = VALUE_MARKERS | lowered(column.missing)
-    written = by_distinct(cells.gather(rest), lambda distinct: tidy(distinct, markers))
-    rest, written = rest.filter(written.is_not_null()), written.drop_nulls()
+    rest, written = pl.Series(dtype=pl.UInt32), _NO_CELLS
+    if values.null_count() > cells.null_count():
+        rest = (values.is_null() & cells.is_not_null()).arg_true()
+        markers = VALUE_MARKERS | lowered(column.missing)
+        written = by_distinct(cells.gather(rest), lambda distinct: tidy(distinct, markers))
+        rest, written = rest.filter(written.is_not_null()), written.drop_nulls()
     settled = _decimal(column, cells, values, written)
     decimal = settled.way or "."
     warnings, failed = _warnings(settled), _NO_CELLS
@@ -72,24 +78,14 @@ def _written_numbers(column: Column, cells: pl.Series) -> Reading:
         thousands = (values.is_not_null() & cells.str.contains(numbers.AMBIGUOUS)).arg_true()
         values = values.scatter(thousands, (values.gather(thousands) * 1000).round())
     if len(written):
-        parsed = _with_decimal_comma(written) if decimal == "," else written.cast(pl.Float64, strict=False)
-        hard = parsed.is_null().arg_true()
-        ornate = written.gather(hard)
-        unit = unit or numbers.find_unit(ornate, values.count() + len(written), column.name)
-        parsed = parsed.scatter(
-            hard, by_distinct(ornate, lambda each: numbers.to_numbers(each, decimal, unit))
-        )
+        unit = unit or numbers.find_unit(written, values.count() + len(written), column.name)
+        parsed = by_distinct(written, lambda each: numbers.to_numbers(each, decimal, unit))
         values, failed = values.scatter(rest, parsed), written.filter(parsed.is_null())
-        if len(symbols := numbers.currencies(ornate.unique())) > 1:
+        if unit and len(symbols := numbers.currencies(written)) > 1:
             warnings += (f"Column {column.name!r} mixes {', '.join(symbols[:4])}. Nothing was converted.",)
     padded = settled.way is None and bool(cells.str.contains("^0[0-9]+$").any())
     found = Format("number", settled.way, column.clues.separator, unit, padded)
     return Reading(found, values, failed, warnings, settled.problem)
-
-
-def _with_decimal_comma(written: pl.Series) -> pl.Series:
-    pointed = blank_where(written, written.str.contains(".", literal=True))
-    return pointed.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
 def _decimal(column: Column, cells: pl.Series, bare: pl.Series, written: pl.Series) -> Settled:
@@ -136,7 +132,10 @@ def read_text(column: Column, *, keeps_na: bool, coded: bool) -> Reading:
     markers = (MARKERS - {"na"} if keeps_na else MARKERS) | lowered(column.missing)
 
     def clean(distinct: pl.Series) -> pl.Series:
-        return tidy(canonical_codes(distinct) if coded else distinct, markers).str.normalize("NFC")
+        text = tidy(canonical_codes(distinct) if coded else distinct, markers)
+        if text.str.len_bytes().equals(text.str.len_chars()):
+            return text  # all ASCII
+        return text.str.normalize("NFC").str.replace_many(_TYPOGRAPHY)
 
     values = by_distinct(as_text(column.cells), clean)
     return Reading(Format("text", coded=coded, keeps_na=keeps_na), values, _NO_CELLS)

@@ -31,7 +31,8 @@ class Sentinels:
 
 
 def _is_customary(value: float) -> bool:
-    return _CUSTOMARY.fullmatch(f"{value:.12g}") is not None
+    # Seven digits undo a trip through float32.
+    return _CUSTOMARY.fullmatch(f"{value:.7g}" if abs(value) < 1e4 else f"{value:.12g}") is not None
 
 
 def is_unmistakable(value: float, low: float, high: float) -> bool:

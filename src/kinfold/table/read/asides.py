@@ -33,43 +33,45 @@ _NOTE = re.compile(
 )
 
 
-def among_data(grid: pl.DataFrame, header: Header) -> dict[int, str]:
-    """The rows to set aside wherever they stand, each with what it is."""
-    found = {}
-    for index, row in _suspects(grid, header):
-        if not row.filled:
-            found[index] = "blank"
-        elif _repeats_header(row, header):
-            found[index] = "repeated header"
-        elif _has_total_label(row) and _lacks_details(row, header):
-            found[index] = "total"
-        elif _is_lone_remark(row, header):
-            found[index] = "note"
-    return found
+def among_data(grid: pl.DataFrame, header: Header) -> pl.Series:
+    """For each row: null if it is data, or else what it is. These are set aside wherever they stand."""
+    blank, suspects = _screen(grid, header)
+    kinds = pl.repeat(None, grid.height, dtype=pl.String, eager=True).scatter(blank, "blank")
+    found = [_kind(row, header) for row in rows_of(grid[suspects])]
+    return kinds.scatter(suspects, pl.Series(found, dtype=pl.String))
 
 
-def _suspects(grid: pl.DataFrame, header: Header) -> list[tuple[int, Row]]:
-    """Narrow the grid down with cheap tests on a few columns, so that Python sees few rows."""
+def is_filled(cell: pl.Expr) -> pl.Expr:
+    return cell.str.contains(f"[^{PADDING}]").fill_null(False)
 
-    def is_blank(column: int) -> pl.Expr:
-        return pl.nth(column).str.strip_chars_start(PADDING).fill_null("") == ""
 
-    everything = range(grid.width)
+def _screen(grid: pl.DataFrame, header: Header) -> tuple[pl.Series, pl.Series]:
+    """The blank rows, and the few others worth a closer look. The first test needs only leading columns."""
     leading = sorted(header.usual)[:3] or [0]
-    sparse = pl.all_horizontal(is_blank(column) for column in leading[1:] or leading)
-    if len(leading) > 1:
-        sparse |= pl.nth(leading[0]).str.starts_with("#")
-    labelled = pl.any_horizontal(pl.nth(column).str.contains(_TOTAL) for column in leading)
-    repeated = pl.nth(leading[-1]) == header.names[leading[-1]] if leading[-1] < len(header.names) else False
-    rough = grid.select((sparse | labelled | repeated).fill_null(False).alias("rough")).to_series().arg_true()
-    few = grid[rough]
-    nearly_empty = pl.sum_horizontal(~is_blank(column) for column in everything) <= 1
-    gappy = pl.any_horizontal(is_blank(column) for column in header.usual or everything)
-    in_values = [pl.nth(column).str.contains(_TOTAL) for column in leading if column in header.valued]
-    fine = nearly_empty | repeated | (labelled & pl.any_horizontal(gappy, *in_values))
-    fine |= pl.any_horizontal(pl.nth(column).str.contains(f"(?i){_SUBTOTAL}") for column in leading)
-    keep = few.select(fine.fill_null(False).alias("fine")).to_series()
-    return list(zip(rough.filter(keep), rows_of(few.filter(keep)), strict=True))
+    first, last = pl.nth(leading[0]), pl.nth(leading[-1])
+    hinted = pl.any_horizontal(pl.nth(leading).str.contains(f"(?i){_SUMS}"))
+    repeated = last.str.strip_chars() == header.names[leading[-1]]
+    rough = grid.select(rough=hinted | repeated | ~is_filled(last)).to_series().arg_true()
+
+    filled = pl.sum_horizontal(is_filled(pl.all()))
+    has_gaps = ~pl.all_horizontal(is_filled(pl.nth(sorted(header.usual) or [0])))
+    plain = [
+        pl.nth(at).str.contains(_TOTAL if at in header.valued else f"(?i){_SUBTOTAL}|grand t")
+        for at in leading
+    ]
+    remark = (filled == 1) & first.str.contains(r"\p{L}|^[#`]" if leading[0] in header.valued else "^[#`]")
+    tests = grid[rough].select(
+        blank=filled == 0, suspect=pl.any_horizontal(remark, repeated, hinted & has_gaps, *plain)
+    )
+    return rough.filter(tests["blank"]), rough.filter(tests["suspect"] & ~tests["blank"])
+
+
+def _kind(row: Row, header: Header) -> str | None:
+    if _repeats_header(row, header):
+        return "repeated header"
+    if _has_total_label(row) and _lacks_details(row, header):
+        return "total"
+    return "note" if _is_lone_remark(row, header) else None
 
 
 def _repeats_header(row: Row, header: Header) -> bool:
@@ -116,66 +118,73 @@ def _is_lone_remark(row: Row, header: Header) -> bool:
     return (at in header.valued and at <= min(header.usual)) or label.startswith(("# ", "```"))
 
 
-def below_data(grid: pl.DataFrame, header: Header, known: dict[int, str], *, whole: bool) -> dict[int, str]:
-    """The totals and notes that end the table. `whole` says that the grid holds all of its rows."""
-    start = max(0, grid.height - FOOTER_ROWS)
-    rows = dict(enumerate(rows_of(grid[start:]), start))
-    is_data = ~pl.int_range(grid.height, eager=True).is_in(list(known))
-    found: dict[int, str] = {}
-    for index in reversed(rows):
-        if index in known:
-            continue
-        above = grid[:index].filter(is_data[:index]) if known else grid[:index]
-        if above.is_empty():
-            break
-        if _is_total(rows[index], header, above, whole=whole):
-            found[index] = "total"
-        elif _is_footnote(rows, index, header, known):
-            found[index] = "note"
+def with_footer(grid: pl.DataFrame, header: Header, kinds: pl.Series, *, whole: bool) -> pl.Series:
+    """`kinds`, with the totals and notes that end the table. `whole` says that the grid has all its rows."""
+    candidates = kinds.is_null().arg_true()
+    last = candidates.tail(FOOTER_ROWS)
+    rows = rows_of(grid[last])
+    # Set off from the row before by a blank row or a total.
+    after_gap = kinds.shift().gather(last).is_not_null().to_list()
+    kinds = kinds.clone()
+    for at in reversed(range(len(rows) == len(candidates), len(rows))):
+        above = (
+            grid[: last[at]] if kinds.count() == 0 else grid[candidates[: len(candidates) - len(rows) + at]]
+        )
+        if _is_total(rows[at], header, above, whole=whole):
+            kinds[last[at]] = "total"
+        elif _is_footnote(rows[: at + 1], header, after_gap):
+            kinds[last[at]] = "note"
         else:
             break
-    return found
+    return kinds
 
 
-def _is_footnote(rows: dict[int, Row], index: int, header: Header, known: dict[int, str]) -> bool:
-    row = rows[index]
+def _is_footnote(rows: list[Row], header: Header, after_gap: list[bool]) -> bool:
+    """Whether the last of these rows is a note."""
+    row, width = rows[-1], len(header.usual)
     at, label = _label(row)
-    fits = sum(row.sorts[column] == sort for column, sort in header.valued.items())
     if at < 0 or any(sort in (NUMERIC, DATED) for sort in row.sorts[:at]):
         return False
-    announced = _NOTE.match(label) is not None
-    if len(header.usual) < 2:
-        after_gap = known.get(index - 1) == "blank"
-        return (at in header.valued and (announced or after_gap or " " in label)) or (announced and after_gap)
-    if announced and (fits == 0 or at in header.valued or label.endswith(":")):
-        return bool(header.valued) or row.filled < len(header.usual)
-    if (
-        fits
-        or 2 * row.filled > len(header.usual) + 1
-        or (row.filled > 1 and at not in header.valued and not _set_off(rows, index, header, known))
-    ):
-        return False
-    longest = max(
-        (len(other.cells[at].split()) for other in rows.values() if other.filled > row.filled), default=0
-    )
-    return at in header.valued or _set_off(rows, index, header, known) or len(label.split()) > longest + 2
+    announced, misplaced = _NOTE.match(label) is not None, at in header.valued
+    if width < 2:
+        gap = after_gap[len(rows) - 1]
+        return (misplaced and (announced or gap or " " in label)) or (announced and gap)
+    fits = any(row.sorts[column] == sort for column, sort in header.valued.items())
+    if announced and (not fits or misplaced or label.endswith(":")):
+        # "#12" and "*new" may be names, where "* provisional" and "Source: the till" are not.
+        is_name = label[1:].isalnum() and not misplaced
+        return not is_name and (bool(header.valued) or row.filled < width)
+    full = [index for index, other in enumerate(rows[:-1]) if _is_full(other, header)]
+    set_off = any(after_gap[max(full, default=len(rows)) + 1 : len(rows)])
+    if misplaced and set_off and row.filled < width:
+        return True
+    if fits or not full:
+        return misplaced and row.filled == 1
+    if 2 * row.filled <= width + 1 and (misplaced or set_off):
+        return True
+    # A sentence, which its commas may have cut into cells.
+    is_long = all(_words(*row.cells) > _words(*rows[index].cells) for index in full)
+    longest = max(_words(rows[index].cells[at]) for index in full)
+    if row.filled == 1:
+        return _words(label) > longest + 2
+    return bool(header.valued) and is_long and _words(label) > longest + 1
 
 
-def _set_off(rows: dict[int, Row], index: int, header: Header, known: dict[int, str]) -> bool:
-    """Whether a blank row or a total lies between this row and the last one that is full."""
-    for earlier in range(index - 1, min(rows) - 1, -1):
-        if known.get(earlier) in ("blank", "total"):
-            return True
-        if 2 * rows[earlier].filled > len(header.usual):
-            break
-    return False
+def _is_full(row: Row, header: Header) -> bool:
+    fits = sum(row.sorts[column] == sort for column, sort in header.valued.items())
+    return 2 * row.filled > len(header.usual) + 1 and (not header.valued or 2 * fits > len(header.valued))
+
+
+def _words(*cells: str) -> int:
+    return sum(len(cell.split()) for cell in cells)
 
 
 def _is_total(row: Row, header: Header, above: pl.DataFrame, *, whole: bool) -> bool:
     """Whether a last row sums up those above it, by its label, its gaps and its arithmetic."""
-    at, label = _label(row)
+    _, label = _label(row)
     figures = [column for column, sort in header.valued.items() if sort == row.sorts[column] == NUMERIC]
-    if not figures or (label and (above.to_series(at) == label).any()):
+    words = [column for column, sort in enumerate(row.sorts) if sort == WORD]
+    if not figures or DATED in row.sorts or any((above.to_series(at) == row.cells[at]).any() for at in words):
         return False
     if label and _STATISTIC.fullmatch(label) and _lacks_details(row, header):
         return True
@@ -187,12 +196,10 @@ def _is_total(row: Row, header: Header, above: pl.DataFrame, *, whole: bool) -> 
         return False
     if not label and not gaps and not _tops_the_rest(row, above, figures[-1]):
         return False
-    matches = [
-        _sums_up(row.cells[column], above.to_series(column), is_average, whole) for column in figures[:20]
-    ]
-    if label:
-        return any(matches) if whole else 2 * sum(matches) > len(matches)
-    return all(matches) and (above.height >= 5 or bool(gaps))
+    # Rows may have been filtered out since, or be in an earlier batch. A total then exceeds the sum.
+    may_exceed = _has_total_label(row) and (_is_bare(label) or not whole)
+    matches = [_sums_up(row.cells[at], above.to_series(at), is_average, may_exceed) for at in figures[:20]]
+    return 2 * sum(matches) >= len(matches) if label else all(matches) and (above.height >= 5 or bool(gaps))
 
 
 def _tops_the_rest(row: Row, above: pl.DataFrame, column: int) -> bool:
@@ -202,7 +209,7 @@ def _tops_the_rest(row: Row, above: pl.DataFrame, column: int) -> bool:
     return values[0] is None or not (values[1:] >= values[0]).any()
 
 
-def _sums_up(cell: str, cells: pl.Series, is_average: bool, whole: bool) -> bool:
+def _sums_up(cell: str, cells: pl.Series, is_average: bool, may_exceed: bool) -> bool:
     texts = pl.concat([pl.Series(cells.name, [cell]), cells]).str.strip_chars(PADDING)
     for decimal in ".,":
         values = to_numbers(texts, decimal)
@@ -212,6 +219,6 @@ def _sums_up(cell: str, cells: pl.Series, is_average: bool, whole: bool) -> bool
         actual = parts.mean() if is_average else parts.sum()
         if abs(claimed - actual) <= 0.005 * abs(actual):
             return True
-        if not whole and not is_average and abs(claimed) > abs(actual) > abs(parts).max():
-            return True  # earlier batches are gone, but the total must exceed this one's
+        if may_exceed and len(parts) >= 10 and abs(claimed) > abs(actual) > abs(parts).max():
+            return True
     return False

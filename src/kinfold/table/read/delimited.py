@@ -3,53 +3,58 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+import string
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from kinfold.errors import InputError
-from kinfold.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
-from kinfold.table.parse.numbers import NUMBER
+from kinfold.limits import MAX_CELL_CHARACTERS
+from kinfold.table.parse.cells import PADDING
 from kinfold.table.read.names import check_width
+from kinfold.table.read.separator import find_separator
+from kinfold.table.read.text import BLOCK_CHARACTERS
 
 _SNIFFED = 16_000
-_NO_SEPARATOR = "\x1f"
+_NO_SEPARATOR, _NO_QUOTE = "\x1f", "\x1e"
+_MARKUP = re.compile(r"\s*<(?:!doctype|html|table|\?xml)\b", re.IGNORECASE)
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n"])"?\n', re.ASCII)
 
 
 @dataclass(frozen=True)
 class Delimited:
-    blocks: Callable[[], Iterator[str]]
     name: str
     separator: str | None  # None for a single column; " " for any run of spaces
     quote: str = '"'
     backslashes: bool = False  # a quote inside quotes is \" and not ""
 
     @classmethod
-    def sniff(cls, blocks: Callable[[], Iterator[str]], name: str, decimal: str | None) -> "Delimited":
-        from clevercsv import Detector
-
-        head = next(blocks(), "")
-        if not head.strip():
+    def sniff(cls, head: str, name: str, decimal: str | None) -> "Delimited":
+        if not head.strip(PADDING + string.whitespace):
             raise InputError(f"{name} is empty. Give a table with a row for each item.")
+        if _MARKUP.match(head):
+            raise InputError(
+                f"{name} is a web page or XML. Open it in a spreadsheet and save it as CSV or xlsx."
+            )
         if declared := _SEPARATOR_LINE.match(head):
-            return cls(blocks, name, declared[1])
-        sample = head[: head.rfind("\n", 0, _SNIFFED) + 1 or _SNIFFED].replace("\x00", "")
-        lines = [line for line in sample.split("\n") if line.strip()]
-        dialect = Detector().detect("\n".join(lines), delimiters=list(",;\t|"))
-        separator = _checked(dialect.delimiter if dialect else "", lines, decimal)
-        single_quoted = dialect and dialect.quotechar == "'" and separator and f"'{separator}" in lines[0]
-        backslashes = re.search(r'\\"[^,;\t|\n"]', sample) is not None and '""' not in sample.replace(
-            '\\"', ""
-        )
-        return cls(blocks, name, separator, "'" if single_quoted else '"', backslashes)
+            return cls(name, declared[1])
+        sample = _sample(head)
+        separator = find_separator(sample, decimal)
+        single_quoted = separator and '"' not in sample and re.match(f"'[^']*'[{separator}]'", sample)
+        backslashes = re.search(r'\\"[^,;\t|\n"]', sample) and '""' not in sample.replace('\\"', "")
+        found = cls(name, separator, "'" if single_quoted else '"', bool(backslashes))
+        # Many programs write tabs, or one text a line, with no quoting at all: a stray quote is then text.
+        if separator in ("\t", None):
+            stuck = len(head) - len(found._whole_records(head)[0])
+            if stuck > (0 if len(head) < BLOCK_CHARACTERS else _SNIFFED):
+                return cls(name, separator, _NO_QUOTE)
+        return found
 
-    def grids(self) -> Iterator[pl.DataFrame]:
+    def grids(self, blocks: Iterator[str]) -> Iterator[pl.DataFrame]:
         """Text cells, with a row for every record (blank lines too) and as many columns as the longest."""
         rest, done = "", 0
-        for block in self.blocks():
+        for block in blocks:
             text = rest + self._standard(block)
             records, well_formed = self._whole_records(text)
             rest = text[len(records) :]
@@ -117,46 +122,10 @@ class Delimited:
         )
 
 
-def _checked(separator: str, lines: list[str], decimal: str | None) -> str | None:
-    """Overrule the detector where it splits a single column, or finds nothing to split."""
-    if separator == "," and _is_one_column(lines, decimal):
-        return None
-    if separator:
-        return separator
-    for mark in "\t;|,":
-        counts = Counter(line.count(mark) for line in lines)
-        count, times = counts.most_common(1)[0]
-        if count and times >= 0.8 * len(lines) and not (mark == "," and _is_one_column(lines, decimal)):
-            return mark
-    # Words have spaces too, so spaces separate only in a regular table with a column of numbers.
-    rows = [line.split()[: MAX_COLUMNS + 1] for line in lines]
-    width = len(rows[-1])
-    regular = [row for row in rows if len(row) == width]
-    if width < 2 or len(regular) < max(len(rows) - 1, 0.8 * len(rows)) or _all_numbers(lines[1:]):
-        return None
-    has_numbers = any(_all_numbers(list(column)) for column in zip(*regular[1:], strict=True))
-    return " " if has_numbers and (len(regular) == len(rows) or _all_numbers(rows[-1])) else None
-
-
-def _all_numbers(texts: list[str], share: float = 0.9) -> bool:
-    return (
-        pl.Series(texts, dtype=pl.String).str.strip_chars().str.contains(NUMBER).sum()
-        >= share * len(texts)
-        > 0
-    )
-
-
-def _is_one_column(lines: list[str], decimal: str | None) -> bool:
-    """Whether the commas belong to the cells: decimal commas, or sentences, under a header with none."""
-    words = [line for line in lines[:5] if re.search(r"[^\W\d]{2}", line)]
-    if _all_numbers(lines[len(words) :], 0.8) and not any("," in line for line in words):
-        return bool(words) or decimal == "," or not all("," in line for line in lines)
-    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    commas = sum(line.count(",") for line in unquoted)
-    as_in_prose = sum(line.count(", ") for line in unquoted) >= 0.9 * commas
-    _, regular = (
-        Counter(line.count(",") for line in unquoted if "," in line).most_common(1)[0] if commas else (0, 0)
-    )
-    return (
-        as_in_prose and regular < 0.6 * len(lines) and ("," not in unquoted[0] or len(lines[0].split()) > 7)
-    )
+def _sample(head: str) -> str:
+    """The first lines: enough of them to get past a title, however wide the table."""
+    head = head.lstrip(PADDING + string.whitespace)
+    end = _SNIFFED
+    for _ in range(5):
+        end = head.find("\n", end) + 1 or len(head)
+    return head[:end].replace("\x00", "")

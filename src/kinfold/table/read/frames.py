@@ -28,7 +28,12 @@ def from_memory(source: Any) -> Piece:
     if isinstance(source, pl.LazyFrame):
         return from_polars(source.collect())
     if isinstance(source, pl.DataFrame | pl.Series | dict) or hasattr(source, "__arrow_c_stream__"):
-        return from_polars(pl.DataFrame(source, strict=False))
+        try:
+            return from_polars(pl.DataFrame(source, strict=False))
+        except (pl.exceptions.PolarsError, TypeError) as error:
+            raise InputError(
+                f"Cannot read the table ({error}). Give all columns one length and a name each."
+            ) from error
     if isinstance(source, list) and source and all(isinstance(record, dict) for record in source):
         return _from_records(source)
     return _from_array(source)
@@ -109,14 +114,16 @@ def is_json(text: str) -> bool:
 
 def from_json(text: str, name: str) -> Piece:
     """JSON Lines, or one list of objects."""
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
-    records, at = [], 0
-    try:
-        while (at := gap.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            value, at = decoder.raw_decode(text, at)
-            records.extend(value if isinstance(value, list) else [value])
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid JSON Lines ({error}). Correct or remove that line.") from None
+    is_list = text.lstrip().startswith("[")
+    records: list[Any] = []
+    for number, line in enumerate([text] if is_list else text.split("\n"), 1):
+        try:
+            records += json.loads(line) if is_list else [json.loads(line)] if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            where, cause = (
+                (name, error) if is_list else (f"Line {number:,} of {name}", getattr(error, "msg", error))
+            )
+            raise InputError(f"{where} is not valid JSON ({cause}). Write one whole object a line.") from None
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(

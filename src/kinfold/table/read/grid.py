@@ -1,7 +1,7 @@
 """Grids of text cells to data rows under their column names, with notes on all that was set aside."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -9,13 +9,13 @@ import polars as pl
 
 from kinfold.errors import InputError
 from kinfold.limits import MAX_CELL_CHARACTERS
-from kinfold.table.parse.cells import PADDING
-from kinfold.table.read.asides import FOOTER_ROWS, among_data, below_data
+from kinfold.table.read.asides import among_data, is_filled, with_footer
 from kinfold.table.read.header import HEAD_ROWS, NUMERIC, WORD, Header, Row, find_header, rows_of
 from kinfold.table.read.names import unique_names
 
 _HEAD_CELLS = 100_000
 _LISTED = 5
+_CUT, _JOINED = "left out", "joined to the last column"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,9 @@ class _Ledger:
     counts: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     listed: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, kind: str, grid: pl.DataFrame, index: int, offset: int) -> None:
-        self.counts[kind] += 1
-        if len(self.listed[kind]) < _LISTED:
+    def add(self, kind: str, grid: pl.DataFrame, indices: Sequence[int] | pl.Series, offset: int) -> None:
+        self.counts[kind] += len(indices)
+        for index in indices[: _LISTED - len(self.listed[kind])]:
             text = " ".join(" ".join(cell for cell in grid.row(index) if cell).split())
             quoted = f" ({text if len(text) <= 50 else text[:50] + '…'!r})" if text else ""
             self.listed[kind].append(f"{offset + index + 1}{quoted}")
@@ -44,54 +44,119 @@ class _Ledger:
         for kind, count in self.counts.items():
             rows = "row" + "s" * (count > 1)
             where = ", ".join(self.listed[kind]) + (", …" if count > _LISTED else "")
-            if kind == "overlong":
-                yield f"Kept {count:,} {rows} with more cells than the header: {rows} {where}."
+            if kind in (_CUT, _JOINED):
+                yield f"In {count:,} {rows}, text past the header's end was {kind}: {rows} {where}."
             else:
                 yield f"Set aside {count:,} {kind} {rows}: {rows} {where}."
 
 
-def data_rows(grids: Iterator[pl.DataFrame], name: str, separator: str | None) -> Iterator[Piece]:
+@dataclass(frozen=True)
+class _Layout:
+    header: Header
+    columns: list[int]  # of the grid: those with a name, or with data
+    name: str
+    separator: str
+
+    @classmethod
+    def of(
+        cls, grid: pl.DataFrame, header: Header, head: list[Row], name: str, separator: str | None
+    ) -> "_Layout":
+        names = header.names
+        named = [column for column, each in enumerate(names) if each]
+        last = max([*named, *header.usual], default=0)
+        if separator and last and named == list(range(last)) and _starts_with_row_names(head, header):
+            names = ["", *names[:-1]]  # R writes no header over its row names
+        if not all(names):
+            grid = grid.filter(with_footer(grid, header, among_data(grid, header), whole=False).is_null())
+
+        def has_data(column: int) -> bool:
+            count = grid.select(is_filled(pl.nth(column)).sum()).item()
+            # Past the header of a text file, a few cells are overflow and not a column.
+            return bool(count > (0.2 * grid.height if separator and named and column > last else 0))
+
+        columns = [column for column, each in enumerate(names) if each or has_data(column)]
+        return cls(replace(header, names=names), columns or [0], name, separator or "")
+
+    def fitted(self, grid: pl.DataFrame, is_data: pl.Series, ledger: _Ledger, offset: int) -> pl.DataFrame:
+        """The table's columns. Text past the last column is joined to it, where that is safe."""
+        spare, rows = sorted(set(range(grid.width)) - set(self.columns)), grid[:, self.columns]
+        if not spare:
+            return rows
+        overlong = (grid.select(pl.any_horizontal(is_filled(pl.nth(spare)))).to_series() & is_data).arg_true()
+        for index, row in zip(overlong, rows_of(grid[overlong]), strict=True):
+            if _is_shifted(row, self.header, [column for column in spare if row.cells[column]]):
+                raise InputError(
+                    f"Row {offset + index + 1:,} of {self.name} has more cells than the header, so its "
+                    f"values may be in the wrong columns: {self.separator.join(row.cells)[:80]!r}. "
+                    f"Put quotes around any cell that holds {self.separator!r}, or name the extra column."
+                )
+        if overlong.is_empty():
+            return rows
+        if self.columns[-1] in self.header.valued:
+            ledger.add(_CUT, grid, overlong, offset)
+            return rows
+        ledger.add(_JOINED, grid, overlong, offset)
+        ends = pl.concat_str(pl.nth(self.columns[-1], *spare), separator=self.separator, ignore_nulls=True)
+        return rows.with_columns(
+            rows.to_series(-1).scatter(overlong, grid[overlong].select(ends).to_series())
+        )
+
+
+def data_rows(
+    grids: Iterator[pl.DataFrame], name: str, separator: str | None, notes: Sequence[str]
+) -> Iterator[Piece]:
     """At least one piece, and none empty unless all are. Rows are numbered as in a spreadsheet."""
     grid = next(grids)
-    while grid.height < HEAD_ROWS + FOOTER_ROWS and (more := next(grids, None)) is not None:
+    while grid.height < 2 * HEAD_ROWS and (more := next(grids, None)) is not None:
         grid = _stacked(grid, more)
-    ledger = _Ledger()
-    top = grid.select(pl.any_horizontal(_filled(pl.all())).arg_max()).item() or 0
-    head = rows_of(grid[top : top + max(20, min(HEAD_ROWS, _HEAD_CELLS // grid.width))])
-    if not any(row.filled for row in head):
+    top = _first_filled(grid)
+    if top is None:
         yield Piece(pl.DataFrame())
         return
-    header = find_header(head)
+    head = rows_of(grid[top : top + max(20, min(HEAD_ROWS, _HEAD_CELLS // grid.width))])
+    header, ledger = find_header(head), _Ledger()
     for index, row in enumerate(head[: header.start]):
         if row.filled and index != header.row:
             is_title = header.row is None or index < header.row
-            ledger.add("title" if is_title else "second header", grid, top + index, 0)
-    offset, grid = top + header.start, grid[top + header.start :]
-    header, columns = _columns(grid, header, head[header.start :], separator)
-    names, notes = unique_names([header.names[column] for column in columns])
+            ledger.add("title" if is_title else "second header", grid, [index + top], 0)
+    grid = grid[top + header.start :]
+    layout = _Layout.of(grid, header, head[header.start :], name, separator)
+    names, renamed = unique_names([layout.header.names[column] for column in layout.columns])
     if header.row is None:
-        notes.append(f"No header was found, so the columns are called {names[0]} and so on.")
-    ready, is_first = None, True
+        renamed.append(f"No header was found, so the columns are called {names[0]} and so on.")
+    ready = pl.DataFrame()
+    for rows in _bodies(grid, grids, top + header.start, layout, ledger):
+        if ready.height:
+            yield Piece(ready)
+        ready = pl.DataFrame(dict(zip(names, rows, strict=True)))
+        check_cells(ready, name)
+    yield Piece(ready, (*notes, *ledger.notes(), *renamed))
+
+
+def _first_filled(grid: pl.DataFrame) -> int | None:
+    for part in (grid.head(HEAD_ROWS), grid):
+        if len(found := part.select(pl.any_horizontal(is_filled(pl.all()))).to_series().arg_true()):
+            return int(found[0])
+    return None
+
+
+def _bodies(
+    grid: pl.DataFrame, grids: Iterator[pl.DataFrame], offset: int, layout: _Layout, ledger: _Ledger
+) -> Iterator[pl.DataFrame]:
+    whole = True
     for following in chain(grids, [None]):
         # The last rows wait for the next grid, since they may turn out to be the footer.
-        cut = grid.height if following is None else max(0, grid.height - FOOTER_ROWS)
-        if following is not None and following.height < FOOTER_ROWS:
-            cut = 0
-        asides = among_data(grid[:cut], header)
+        part = grid if following is None else grid[: max(0, grid.height - HEAD_ROWS)]
+        kinds = among_data(part, layout.header)
         if following is None:
-            asides |= below_data(grid, header, asides, whole=is_first)
-        for index in sorted(asides):
-            ledger.add(asides[index], grid, index, offset)
-        is_data = ~pl.int_range(cut, eager=True).is_in(list(asides))
-        rows = _fitted(grid[:cut], is_data, header, columns, separator or "", ledger, offset, name)
-        if rows.height:
-            if ready is not None:
-                yield Piece(ready)
-            ready, is_first = pl.DataFrame(dict(zip(names, rows, strict=True))), False
-            check_cells(ready, name)
+            kinds = with_footer(part, layout.header, kinds, whole=whole)
+        for kind in kinds.drop_nulls().unique(maintain_order=True):
+            ledger.add(kind, part, (kinds == kind).arg_true(), offset)
+        if kinds.null_count():
+            rows = layout.fitted(part, kinds.is_null(), ledger, offset)
+            yield rows.filter(kinds.is_null()) if kinds.count() else rows
         if following is not None:
-            offset, grid = offset + cut, _stacked(grid[cut:], following)
-    yield Piece(pl.DataFrame() if ready is None else ready, (*ledger.notes(), *notes))
+            offset, grid, whole = offset + part.height, _stacked(grid[part.height :], following), False
 
 
 def check_cells(frame: pl.DataFrame, name: str) -> None:
@@ -106,34 +171,8 @@ def check_cells(frame: pl.DataFrame, name: str) -> None:
                 )
 
 
-def _filled(cell: pl.Expr) -> pl.Expr:
-    return cell.str.strip_chars_start(PADDING).fill_null("") != ""
-
-
 def _stacked(upper: pl.DataFrame, lower: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([upper, lower], how="diagonal", rechunk=False)
-
-
-def _columns(
-    grid: pl.DataFrame, header: Header, head: list[Row], separator: str | None
-) -> tuple[Header, list[int]]:
-    """The columns of the grid that belong to the table: those with a name, or with data."""
-    names = header.names
-    named = [column for column, name in enumerate(names) if name]
-    last = max([*named, *header.usual], default=0)
-    if separator and named == list(range(last)) and last and _starts_with_row_names(head, header):
-        names = ["", *names[:-1]]  # R writes no header over its row names
-    notes = among_data(grid[-FOOTER_ROWS:], header)
-    footer = below_data(grid[-FOOTER_ROWS:], header, notes, whole=False) if len(named) < grid.width else {}
-    body = grid[: grid.height - min(FOOTER_ROWS, grid.height) + min(footer, default=FOOTER_ROWS)]
-
-    def has_data(column: int) -> bool:
-        count = body.select(_filled(pl.nth(column)).sum()).item()
-        # Past the header of a text file, a few cells are overflow and not a column.
-        return bool(count > (0.2 * body.height if separator and named and column > last else 0))
-
-    columns = [column for column, name in enumerate(names) if name or has_data(column)]
-    return replace(header, names=names), columns or [0]
 
 
 def _starts_with_row_names(head: list[Row], header: Header) -> bool:
@@ -143,39 +182,6 @@ def _starts_with_row_names(head: list[Row], header: Header) -> bool:
         word in header.names[0].lower() for word in ("id", "name", "no", "nr", "num", "index", "row", "#")
     )
     return counted and not is_id
-
-
-def _fitted(
-    grid: pl.DataFrame,
-    is_data: pl.Series,
-    header: Header,
-    columns: list[int],
-    separator: str,
-    ledger: _Ledger,
-    offset: int,
-    name: str,
-) -> pl.DataFrame:
-    """The data rows in the table's columns. Text past the last column is joined to it, if that is safe."""
-    spare = sorted(set(range(grid.width)) - set(columns))
-    rows = grid[:, columns]
-    if spare:
-        overlong = (grid.select(pl.any_horizontal(_filled(pl.nth(spare)))).to_series() & is_data).arg_true()
-        last = rows.to_series(-1)
-        joined = []
-        for index, row in zip(overlong, rows_of(grid[overlong]), strict=True):
-            extra = [column for column in spare if row.cells[column]]
-            if _is_shifted(row, header, extra):
-                raise InputError(
-                    f"Row {offset + index + 1:,} of {name} has more cells than the header, so its values "
-                    f"may be in the wrong columns: {separator.join(row.cells)[:80]!r}. "
-                    f"Put quotes around any cell that holds {separator!r}, or name the extra column."
-                )
-            ledger.add("overlong", grid, index, offset)
-            ends = [last[index], *(grid[index, column] for column in extra)]
-            joined.append(last[index] if columns[-1] in header.valued else separator.join(filter(None, ends)))
-        if joined:
-            rows = rows.with_columns(last.scatter(overlong, joined))
-    return rows if is_data.all() else rows.filter(is_data)
 
 
 def _is_shifted(row: Row, header: Header, extra: list[int]) -> bool:

@@ -66,18 +66,18 @@ class Header:
 def find_header(rows: list[Row]) -> Header:
     """Tell titles, header lines and data apart, mainly by words that stand where numbers or dates belong."""
     present = [index for index, row in enumerate(rows) if row.filled]
-    sizes = Counter(rows[index].filled for index in present)
+    uncommented = [index for index in present if not rows[index].cells[0].startswith("#")]
+    sizes = Counter(rows[index].filled for index in uncommented or present)
     typical = max(sizes, key=lambda size: (sizes[size] * size, size))
     least = max(min(2, typical), typical // 2 + 1 if typical < 4 else typical // 2)
     full = [index for index in present if rows[index].filled >= least]
     body = [rows[index] for index in full[min(len(full) // 2, _MOST_PREAMBLE) :]]
     valued = _valued_columns(body)
-    usual = frozenset(
-        column
-        for column in range(len(rows[0].cells))
-        if sum(row.sorts[column] != BLANK for row in body) >= 0.8 * len(body)
-    )
+    sorts = zip(*(rows[index].sorts for index in full[1:] or full), strict=True)
+    usual = frozenset(column for column, each in enumerate(sorts) if each.count(BLANK) <= 0.3 * len(each))
     lines = _header_lines(rows, full, valued) if valued else _header_of_words(rows, full)
+    if full[0] == 1 and (not lines or not valued) and _heads_all_but_an_index(rows[full[0] - 1], typical):
+        lines = [full[0] - 1]
     if not lines:
         start = _first_data_row(rows, present, full[0], valued)
         start += _states_shape(rows[start], len(present) - 1, typical)
@@ -88,6 +88,11 @@ def find_header(rows: list[Row]) -> Header:
     above = rows[main - 1] if main and rows[main - 1].filled > 1 else None
     below = rows[main + 1] if main + 1 in lines else None
     return Header(_names(rows[main], above, below), main, lines[-1] + 1, valued, usual)
+
+
+def _heads_all_but_an_index(row: Row, width: int) -> bool:
+    """Whether this is the ",price" that pandas writes over a single column."""
+    return width == len(row.sorts) == 2 and row.sorts == [BLANK, WORD]
 
 
 def _valued_columns(body: list[Row]) -> dict[int, str]:
@@ -108,40 +113,48 @@ def _misfits(row: Row, valued: dict[int, str]) -> tuple[int, int]:
 
 def _header_lines(rows: list[Row], full: list[int], valued: dict[int, str]) -> list[int]:
     """The header, with any second line; none if the first full row is data."""
-    early = [index for index in full if index < _MOST_PREAMBLE] or full[:1]
+    early = full[:_MOST_PREAMBLE]
     wordy = [
         index for index in early if _misfits(rows[index], valued)[1] == 0 < _misfits(rows[index], valued)[0]
     ]
-    # "Exported on, 2024-01-31" may be as wide as a narrow table; a blank line or a colon gives it away.
-    for index in wordy:
-        before = [rows[each] for each in early if each < index]
-        set_off = index > 0 and not rows[index - 1].filled and len(before) < 15
-        labelled = all(row.filled < rows[index].filled or row.cells[0].endswith(":") for row in before)
-        is_preamble = labelled or (
-            set_off and rows[index].filled == 2 and rows[index].cells != rows[full[0]].cells
-        )
-        next_row = next((rows[each] for each in full if each > index), None)
-        closes_preamble = index + 1 < len(rows) and not rows[index + 1].filled and index != wordy[-1]
-        if closes_preamble and next_row and _misfits(next_row, valued)[1] == 0 and not _holds_units(next_row):
-            continue
-        if is_preamble and not rows[index].cells[0].endswith(":") and not _is_sparse_data(before, valued):
-            return _with_second_lines(rows, index, valued)
-    first = next((index for index in early if not rows[index].cells[0].endswith(":")), early[0])
+    candidates = [index for index in wordy if _follows_preamble(rows, index, early, valued)]
+    set_off = [
+        index for index in candidates[1:] if not rows[index - 1].filled and not _holds_units(rows[index])
+    ]
+    if candidates:
+        return _with_second_lines(rows, set_off[-1] if set_off else candidates[0], valued)
+    first = next((index for index in early if not _is_detail(rows[index])), early[0])
     others = [rows[index] for index in full if index > first]
     return _with_second_lines(rows, first, valued) if _heads_values(rows[first], others, valued) else []
 
 
-def _is_sparse_data(before: list[Row], valued: dict[int, str]) -> bool:
-    return sum(_misfits(row, valued)[1] >= 2 for row in before) > 1
+def _is_detail(row: Row) -> bool:
+    cells = [cell for cell in row.cells if cell]
+    return cells[0].endswith(":") and not cells[-1].endswith(":")
+
+
+def _follows_preamble(rows: list[Row], index: int, full: list[int], valued: dict[int, str]) -> bool:
+    """Whether all above this row is titles and details such as "Exported on, 2024-01-31"."""
+    row, before = rows[index], [rows[each] for each in full if each < index]
+    fits = [_misfits(each, valued)[1] for each in before]
+    if _is_detail(row):
+        return False
+    if sum(fit >= 2 for fit in fits) > 1 or any(each.cells == row.cells for each in before):
+        return False
+    if all(each.filled < row.filled or _is_detail(each) for each in before):
+        return True
+    # Details are as wide as a narrow table, so only a blank line sets them off.
+    return row.filled <= 2 and not rows[index - 1].filled and sum(fits) <= 2
 
 
 def _heads_values(row: Row, others: list[Row], valued: dict[int, str]) -> bool:
     """Whether a row with numbers in it is a header all the same: `country, 2019, 2020`, or `0, 1, 2`."""
-    for column, sort in valued.items():
-        is_new = all(other.cells[column] != row.cells[column] for other in others)
-        if row.sorts[column] not in (BLANK, MARKER, sort) and is_new:
-            return True
-    return _counts_up(row, valued) and not any(_counts_up(other, valued) for other in others[:3])
+    new = [at for at in valued if all(other.cells[at] != row.cells[at] for other in others)]
+    if any(row.sorts[column] not in (BLANK, MARKER, valued[column]) for column in new):
+        return True
+    return (
+        bool(new) and _counts_up(row, valued) and not any(_counts_up(other, valued) for other in others[:3])
+    )
 
 
 def _counts_up(row: Row, valued: dict[int, str]) -> bool:
@@ -165,7 +178,11 @@ def _with_second_lines(rows: list[Row], first: int, valued: dict[int, str]) -> l
     for index in range(first + 1, min(first + 4, len(rows) - 1)):
         row, later = rows[index], rows[index + 1 :]
         misfit, fit = _misfits(row, valued)
-        is_rule = row.filled > 0 and all(re.fullmatch("[-=:]{3,}|", cell) for cell in row.cells)
+        # Dashes underline a header, or stand for "no unit". In other rows too, they mark missing values.
+        dashes = {cell for cell in row.cells if re.fullmatch(r"[-=:–]+|\[-\]", cell)}
+        is_rule = dashes == set(row.cells) - {""} != set() and not any(
+            dashes & set(each.cells) for each in later
+        )
         words = [column for column, sort in enumerate(row.sorts) if sort == WORD]
         recurs = any(other.cells[column] == row.cells[column] for other in later for column in words)
         # One word among numbers may be a remark in a data row, unless it is a unit or heads a title.

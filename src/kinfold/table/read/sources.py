@@ -17,7 +17,7 @@ from kinfold.table.parse.clues import clues_of
 from kinfold.table.read import frames
 from kinfold.table.read.delimited import Delimited
 from kinfold.table.read.grid import Piece, data_rows
-from kinfold.table.read.text import text_blocks
+from kinfold.table.read.text import detect_encoding, text_blocks
 from kinfold.table.read.workbook import read_sheet
 from kinfold.table.source import ReadOptions, Table
 
@@ -28,7 +28,7 @@ _Pieces = Callable[[], Iterator[Piece]]
 
 def read_table(source: object, options: ReadOptions = _DEFAULTS) -> Table:
     """Read a file, or take a pandas, Polars or Arrow table or a NumPy array."""
-    batches = list(read_batches(source, options))
+    batches = list(_batches(source, options, streamed=False))
     if len(batches) == 1:
         return batches[0]
     frame = pl.concat([batch.frame for batch in batches], rechunk=False)
@@ -39,20 +39,28 @@ def read_table(source: object, options: ReadOptions = _DEFAULTS) -> Table:
 
 def read_batches(source: object, options: ReadOptions = _DEFAULTS) -> Iterator[Table]:
     """The rows of `read_table`, in bounded memory for delimited text and Parquet. No batch is empty."""
+    return _batches(source, options, streamed=True)
+
+
+def _batches(source: object, options: ReadOptions, *, streamed: bool) -> Iterator[Table]:
     name = Path(source).name if isinstance(source, str | os.PathLike) else "the table"
     with _explained(name):
-        pieces, separator = _open(source, name, options)
+        pieces, separator = _open(source, name, options, streamed=streamed)
         stream = pieces()
-        first = next(stream)
+        first, following = next(stream), next(stream, None)
         if first.frame.is_empty():
             raise InputError(f"There are no data rows in {name}. Give a table with a row for each item.")
-        second = next(stream, None)
-        whole = (lambda: (piece.frame for piece in pieces())) if second else (lambda: [first.frame])
+
+        def read_again() -> Iterator[pl.DataFrame]:
+            with _explained(name):
+                yield from (piece.frame for piece in pieces())
+
+        whole = read_again if following else lambda: [first.frame]
         table = Table(first.frame, name, first.notes, clues_of(first.frame.columns, whole, separator))
         yield table
-        while second:
-            yield replace(table, frame=second.frame, notes=second.notes)
-            second = next(stream, None)
+        while following:
+            yield replace(table, frame=following.frame, notes=following.notes)
+            following = next(stream, None)
 
 
 @contextmanager
@@ -67,7 +75,7 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(f"Cannot read {where}: {error.strerror or error}. Check the path.") from error
 
 
-def _open(source: object, name: str, options: ReadOptions) -> tuple[_Pieces, str | None]:
+def _open(source: object, name: str, options: ReadOptions, *, streamed: bool) -> tuple[_Pieces, str | None]:
     """A way to stream the table, as often as needed, and its separator. The content tells the format."""
     if not isinstance(source, str | os.PathLike):
         _refuse_sheet(name, options)
@@ -84,12 +92,20 @@ def _open(source: object, name: str, options: ReadOptions) -> tuple[_Pieces, str
         return lambda: iter([read_sheet(opener, name, options.sheet)]), None
     _refuse_sheet(name, options)
     if magic == b"PAR1":
-        return partial(_parquet, path), None
-    blocks = text_blocks(opener, name, options.encoding)
-    if frames.is_json(next(blocks(), "")):
+        return partial(_parquet, path, streamed=streamed), None
+    return _text(opener, name, options)
+
+
+def _text(opener: Callable[[], IO[bytes]], name: str, options: ReadOptions) -> tuple[_Pieces, str | None]:
+    codec = options.encoding or detect_encoding(opener, name)
+    blocks = text_blocks(opener, name, codec)
+    head = next(blocks(), "")
+    if frames.is_json(head):
         return lambda: iter([frames.from_json("".join(blocks()), name)]), None
-    text = Delimited.sniff(blocks, name, options.decimal)
-    return lambda: data_rows(text.grids(), name, text.separator), text.separator
+    text = Delimited.sniff(head, name, options.decimal)
+    is_guess = not (options.encoding or codec.startswith(("ascii", "utf")))
+    notes = [f"The text was read as {codec}. If letters look wrong, give its --encoding."] if is_guess else []
+    return lambda: data_rows(text.grids(blocks()), name, text.separator, notes), text.separator
 
 
 def _refuse_sheet(name: str, options: ReadOptions) -> None:
@@ -97,10 +113,10 @@ def _refuse_sheet(name: str, options: ReadOptions) -> None:
         raise InputError(f"--sheet {options.sheet!r} was given, but {name} is not a workbook. Leave it out.")
 
 
-def _parquet(path: Path) -> Iterator[Piece]:
+def _parquet(path: Path, *, streamed: bool) -> Iterator[Piece]:
     scan = pl.scan_parquet(path, glob=False)
     height = scan.select(pl.len()).collect().item()
-    step = max(1, _PARQUET_BATCH_CELLS // max(1, len(scan.collect_schema())))
+    step = max(1, _PARQUET_BATCH_CELLS // max(1, len(scan.collect_schema())) if streamed else height)
     for start in range(0, max(height, 1), step):
         piece = frames.from_polars(scan.slice(start, step).collect())
         yield piece if start == 0 else Piece(piece.frame)

@@ -7,18 +7,16 @@ from typing import IO
 from kinfold.errors import InputError
 
 BLOCK_CHARACTERS = 2**23
-_PROBE_BYTES = 2**18
+_PROBE_BYTES = 2**16
+# A longer list makes the detector worse: with cp1250 on it, Genève comes out as Genčve.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "mac-roman", "gb18030", "big5", "cp932", "cp949"),
+    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 )
 
 
-def text_blocks(
-    opener: Callable[[], IO[bytes]], name: str, encoding: str | None
-) -> Callable[[], Iterator[str]]:
+def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Callable[[], Iterator[str]]:
     """A way to stream the text. Every block ends with a line feed, whatever the file's line ends."""
-    codec = encoding or _detect_encoding(opener, name)
 
     def blocks() -> Iterator[str]:
         with opener() as raw, io.TextIOWrapper(raw, codec) as file:
@@ -41,16 +39,21 @@ def _last_line(block: str, file: IO[str], name: str) -> str:
     return block + "\n"
 
 
-def _detect_encoding(opener: Callable[[], IO[bytes]], name: str) -> str:
+def detect_encoding(opener: Callable[[], IO[bytes]], name: str) -> str:
     import chardet
 
-    # ASCII says nothing about an encoding, so show the detector the first stretch that has more.
+    # Plain ASCII says nothing about an encoding, and much of it misleads the detector.
+    telling = b""
     with opener() as file:
-        stretches = iter(lambda: file.read(_PROBE_BYTES) + file.readline(_PROBE_BYTES), b"")
-        first = next(stretches, b"")
-        telling = first if not first.isascii() else next((s for s in stretches if not s.isascii()), first)
+        while len(telling) < _PROBE_BYTES and (
+            stretch := file.read(_PROBE_BYTES) + file.readline(_PROBE_BYTES)
+        ):
+            if b"\x00" in stretch:
+                telling += stretch  # UTF-16, or not text
+            elif not stretch.isascii():
+                telling += b"".join(line for line in stretch.splitlines(keepends=True) if not line.isascii())
     found = chardet.detect(
-        telling, max_bytes=2 * _PROBE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+        telling, max_bytes=3 * _PROBE_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )
     if found["encoding"] is None:
         raise InputError(

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Callable
+from datetime import datetime
 from typing import IO, TYPE_CHECKING
 
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from kinfold.errors import InputError
 from kinfold.limits import MAX_UNPACKED_WORKBOOK_BYTES
 from kinfold.table.parse.cells import as_text
+from kinfold.table.parse.numbers import AMBIGUOUS
 from kinfold.table.read.grid import Piece, data_rows
 from kinfold.table.read.names import check_width
 
@@ -38,14 +40,12 @@ def read_sheet(opener: Callable[[], IO[bytes]], name: str, wanted: str | None) -
         ) from error
     if grid.is_empty():
         return Piece(grid)
-    (piece,) = data_rows(iter([grid]), name, None)
-    notes = piece.notes
-    if wanted is None and (others := [each for each in book.sheet_names if each != sheet]):
-        notes = (
-            f"Read sheet {sheet!r}. Choose another with --sheet: {', '.join(map(repr, others))}.",
-            *notes,
-        )
-    return Piece(pl.DataFrame({column.name: _typed(column.alias("cell")) for column in piece.frame}), notes)
+    others = ", ".join(repr(each) for each in book.sheet_names if each != sheet)
+    notes = [f"Read sheet {sheet!r}. Choose another with --sheet: {others}."] if others and not wanted else []
+    (piece,) = data_rows(iter([grid]), name, None, notes)
+    return Piece(
+        pl.DataFrame({column.name: _typed(column.alias("cell")) for column in piece.frame}), piece.notes
+    )
 
 
 def _check_size(data: bytes, name: str) -> None:
@@ -92,10 +92,19 @@ def _grid(book: "ExcelReader", sheet: str, name: str) -> pl.DataFrame:
         return pl.DataFrame()
     texts = loaded.to_polars()
     floats = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    # Only a true number can be read as a boolean, which tells it from the ambiguous text 1.234.
+    has_ambiguous = texts.select(pl.any_horizontal(pl.all().str.contains(AMBIGUOUS)).any()).item()
+    truths = (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+        if has_ambiguous
+        else floats
+    )
     columns = {}
-    for index, (text, number) in enumerate(zip(texts, floats, strict=True)):
+    for index, (text, number, truth) in enumerate(zip(texts, floats, truths, strict=True)):
         is_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        columns[str(index)] = as_text(number).zip_with(is_rounded, text)
+        exact = as_text(number).zip_with(is_rounded, text)
+        is_plain = (truth.is_not_null() & exact.str.contains(AMBIGUOUS)).fill_null(False)
+        columns[str(index)] = (exact + "0").zip_with(is_plain, exact)  # 1.2340 has only one reading
     return pl.DataFrame(columns)
 
 
@@ -103,7 +112,7 @@ def _typed(cells: pl.Series) -> pl.Series:
     """Give a column of nothing but numbers, or nothing but dates, its type back."""
     if not cells.count():
         return cells
-    if cells.str.contains(_BARE_NUMBER).all():
+    if cells.str.contains(_BARE_NUMBER).all() and not cells.str.contains(AMBIGUOUS).any():
         whole = cells.cast(pl.Int64, strict=False)
         return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
     if cells.str.contains(_STAMP).all():
@@ -111,5 +120,7 @@ def _typed(cells: pl.Series) -> pl.Series:
         # A workbook keeps a time of day as a date on its day zero.
         if cells.str.starts_with("1899-12-3").all():
             return stamps.dt.time()
+        if cells.str.contains("^(?:1899-12-3|1900-0[12])").all() and cells.n_unique() > 2:
+            return stamps - datetime(1899, 12, 31)  # a duration such as 36:00
         return stamps.dt.date() if cells.str.ends_with(" 00:00:00").all() else stamps
     return cells
