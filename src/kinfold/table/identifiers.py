@@ -37,7 +37,13 @@ _CLASSES = _words(
 _MEASURES = _words(
     "amount avg balance count days distinct has is length mean of per price rate score share sum total"
 )
-_TIMES = _words("at date epoch hhmm hour ms seconds time timestamp ts year years yr")
+_QUANTITIES = _MEASURES | _words(
+    "age at cost date day epoch gdp gross hour income ms population rank revenue salary sales seconds time "
+    "timestamp ts value year years yr"
+)
+_GLUED_ID = re.compile(
+    r"idn[or]|\w{2,}(?<![aou])(?<!val|hum|lip|sol|rap|cov|rig)(?<!ac|gr|br)(?<!b)id"
+)  # childid, not paid
 _PATTERNS = {
     "email addresses": r"^[^@\s]+@[^@\s]+\.\w+$",
     "web addresses": r"^(?:https?://|www\.)\S+$",
@@ -65,7 +71,7 @@ def among_numbers(name: str, distinct: Array, n_rows: int, padded: bool) -> str 
         return reason
     if _hinted(words, _PHONE) and np.median(distinct) >= 1e6:
         return "phone numbers"
-    if low < 0 or not _TIMES.isdisjoint(words):
+    if low < 0 or not _QUANTITIES.isdisjoint(words):
         return None
     if count == n_rows == high - low + 1 and count >= (5 if low <= 1 else 10):
         return "a row number: it counts up by one"
@@ -116,12 +122,16 @@ def _by_name(name: str, count: int) -> str | None:
     words = _split(name)
     if _hinted([word for word in words if word != "code"], _POSTAL):
         return "postal codes"
-    named = _hinted(words, _SURE | {word for word in words if _ID.fullmatch(word)})
+    named = _hinted(
+        words,
+        _SURE
+        | {word for word in words if _ID.fullmatch(word) or (count > _FEW and _GLUED_ID.fullmatch(word))},
+    )
     return _BY_NAME if named and not (names_classes(name) and count <= _FEW) else None
 
 
 def _likely(words: list[str], count: int, n_rows: int) -> bool:
-    return count == n_rows >= 5 and _hinted(words[-1:], _LIKELY) and _MEASURES.isdisjoint(words)
+    return count == n_rows >= 5 and _hinted(words[-1:], _LIKELY - {"index"})
 
 
 def _by_spread(words: list[str], distinct: Array, n_rows: int, padded: bool) -> str | None:
@@ -136,12 +146,14 @@ def _by_spread(words: list[str], distinct: Array, n_rows: int, padded: bool) -> 
     same_length = len(str(int(low))) == len(str(int(high)))
     unrounded = high < 2**53 and np.gcd.reduce(distinct.astype(np.int64)) == 1
     is_epoch = any(1e9 <= low / unit and high / unit < 2e9 for unit in (1, 1e3, 1e6))
-    if same_length and low >= 1e8 and unrounded and count > 0.9 * n_rows and not is_epoch:
+    crowded = count > 50 or high < 1.1 * low  # or else a few large amounts could share a length by chance
+    if same_length and crowded and low >= 1e8 and unrounded and count > 0.9 * n_rows and not is_epoch:
         return "an identifier: long numbers, all of one length"
-    if words and words[-1] in _LIKELY and _MEASURES.isdisjoint(words):
+    if words and words[-1] in _LIKELY:
         counts_up = count > 0.9 * (high - low) and low <= 1 and n_rows < 10 * count
         serial = low >= 1000 and high < 10 * low
-        if counts_up or serial or (words[-1] != "index" and (count > 0.9 * n_rows or words[-1] == "code")):
+        even = count > 0.9 * n_rows and high < 2 * third and words[-1] != "index"  # counts have long tails
+        if counts_up or serial or even or words[-1] not in ("#", "index", "no", "nr", "num", "number"):
             return _BY_NAME
     return None
 

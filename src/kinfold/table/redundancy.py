@@ -10,7 +10,7 @@ from kinfold.arrays import Array
 from kinfold.table.features.categories import CategoryCoder
 from kinfold.table.recipe import Recipe, feature_slices
 
-_ALIKE = 0.95  # correlation between two features
+_ALIKE = 0.98  # correlation between two features
 _ROWS, _CELLS = 30_000, 4_000_000
 _MOST_FEATURES = 2000  # beyond this the columns are a spectrum or an embedding, and overlap by design
 

@@ -11,6 +11,7 @@ _GROUP_SHARE, _GROUP_ROWS = 0.005, (5, 20)  # the smallest group: this share of 
 _VALLEY_DEPTH = 8.0  # a group is this many times denser than the valley before it
 _VALLEY_WIDTH = 0.1  # as a share of the span of the central 80% of values
 _SKEWED, _HEAVY_TAILED = 1.0, 6.0  # skewness; kurtosis, which is 3 for a normal curve
+_KNEE = 1.5  # typical distances from the origin, within which compression is slight
 _MOST_WINDOWS = 4096
 
 
@@ -55,7 +56,7 @@ def long_tail(column: Distribution) -> tuple[float, float] | None:
     offsets = np.abs(column.values - origin)
     order = np.argsort(offsets, kind="stable")
     order = order[offsets[order] > 1e-9 * offsets.max()]
-    return origin, Distribution(offsets[order], column.weights[order]).quantile(0.5)
+    return origin, _KNEE * Distribution(offsets[order], column.weights[order]).quantile(0.5)
 
 
 def _foot(column: Distribution) -> float:

@@ -137,7 +137,7 @@ def _sample(values: pl.Series, weights: Array | None) -> tuple[pl.Series, Array]
     priorities = counts / (1 - np.random.default_rng(0).random(len(texts)))  # the texts are sorted
     threshold = np.partition(priorities, -size - 1)[-size - 1]
     drawn = priorities > threshold
-    return texts.filter(drawn), np.maximum(counts[drawn], threshold)
+    return texts.filter(drawn), np.maximum(counts[drawn] / threshold, 1.0)
 
 
 def _by_tf_idf(texts: pl.Series, counts: Array, dimensions: int) -> _Basis | None:
@@ -147,9 +147,7 @@ def _by_tf_idf(texts: pl.Series, counts: Array, dimensions: int) -> _Basis | Non
     candidates = words["word"].unique().sort()
     frequencies = term_frequencies(words, len(texts), candidates)
     # A word in one row links it to no other, and would put that row's text in the model.
-    holders = (counts / min(counts.min(), 1.0) if len(texts) < _FITTED_TEXTS else counts / counts.min()) @ (
-        frequencies > 0
-    )
+    holders = counts @ (frequencies > 0)
     kept = np.sort(np.argsort(-holders, kind="stable")[: min(_MOST_WORDS, np.count_nonzero(holders >= 2))])
     if len(kept) < 2:
         return None
