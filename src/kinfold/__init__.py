@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from kinfold.estimators.full_batch import SphericalKMeans as SphericalKMeans
     from kinfold.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from kinfold.estimators.table_encoder import TableEncoder as TableEncoder
+    from kinfold.study.model import AssignWarning as AssignWarning
 
 # Names load on first use: the estimators must not pull in Polars, nor `kinfold --help` Numba.
 _HOMES = {
+    "AssignWarning": "study.model",
     "Study": "api",
     "compare": "api",
     "fit": "api",

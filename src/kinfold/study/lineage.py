@@ -27,18 +27,23 @@ class Lineage:
 
     @property
     def sentences(self) -> list[str]:
+        kept = len(self.ids) - len(self.added)
         lines = [
-            f"Against the previous model, {len(self.ids) - len(self.added)} of {len(self.old_names)} clusters "
+            f"Against the previous model, {kept} of {len(self.old_names)} clusters "
             f"keep their id and name, and {self.moved:,} of {self.counts.sum():,} rows moved."
         ]
         lines += [f"Cluster {old} split into {_listed(parts)}." for old, parts in self.splits.items()]
         lines += [f"Clusters {_listed(parts)} merged into {new}." for new, parts in self.merges.items()]
         lines += [f"Cluster {new} is new." for new in self.added]
-        lines += [f"Cluster {old} ({self.old_names[old]}) is gone; its id is retired." for old in self.retired]
+        lines += [
+            f"Cluster {old} ({self.old_names[old]}) is gone; its id is retired." for old in self.retired
+        ]
         return lines
 
 
-def trace(old_names: Mapping[int, str], next_id: int, old: Array, reach: Array, new: Array, k: int) -> Lineage:
+def trace(
+    old_names: Mapping[int, str], next_id: int, old: Array, reach: Array, new: Array, k: int
+) -> Lineage:
     """Give an id to each of k new clusters.
 
     For each row, `old` is the position in `old_names` of its previous cluster and `new` is its new label,

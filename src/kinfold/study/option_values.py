@@ -140,8 +140,8 @@ def _weights(flag: str, value: object) -> dict[str, float]:
             weights[name] = float(setting)
         except (TypeError, ValueError):
             weights[name] = math.nan
-        if not 0 < weights[name] < math.inf:
-            raise _refusal(f"{flag} of {name!r}", setting, "a number above 0, or leave it out with --ignore")
+        if not math.isfinite(weights[name]):
+            raise _refusal(f"{flag} of {name!r}", setting, "a number")
     return weights
 
 
@@ -161,6 +161,17 @@ def _labels(flag: str, value: object) -> dict[str, dict[str, str]]:
 
 def _label_words(labels: Mapping[str, Mapping[str, str]]) -> list[str]:
     return [f"{column}:{word}" for column, codes in labels.items() for word in _pair_words(codes)]
+
+
+def cluster_names(words: Iterable[str]) -> dict[int, str]:
+    """Read ID=NAME pairs."""
+    names = {}
+    for word in words:
+        id_, _, name = word.partition("=")
+        if (number := _whole(id_)) is None or not name:
+            raise _refusal("A new name", word, "it as in 0='Big spenders'")
+        names[number] = name
+    return names
 
 
 FLAG = ValueKind("", _switch)

@@ -11,6 +11,7 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Self
 
 from kinfold.errors import InputError
@@ -57,7 +58,7 @@ class Options:
     seed: int = _option(CLUSTERING, values.count(0), "Seed of every random draw.", 0)
     device: str = _option(CLUSTERING, values.one_of(("cpu", "cuda")), "Where k-means runs.", "cpu")
 
-    use: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Cluster on these columns only.", ())
+    use: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Cluster only on the columns so named.", ())
     ignore: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Leave this column out.", ())
     type: Mapping[str, str] = _mapping(COLUMNS, values.TYPES, "Read a column as this kind.")
     weight: Mapping[str, float] = _mapping(COLUMNS, values.WEIGHTS, "Make a column count more or less.")
@@ -87,10 +88,12 @@ class Options:
     )
     no_sample_rows: bool = _option(OUTPUT, values.FLAG, "Leave single rows out of the report.", False)
 
+    given: frozenset[str] = frozenset()  # the names of the options that the user set, even to their default
+
     @classmethod
     def parse(cls, given: Mapping[str, object], allowed: Collection[str] | None = None) -> Self:
         """Check and convert options. None means not given; `allowed` narrows the names for one command."""
-        known = {each.name: each for each in fields(cls) if allowed is None or each.name in allowed}
+        known = {name: OPTIONS[name] for name in allowed or OPTIONS}
         for name in given.keys() - known.keys():
             hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, n=1))
             raise InputError(f"There is no option {name!r} here.{hint} The options are: {', '.join(known)}.")
@@ -99,11 +102,22 @@ class Options:
             for name, value in given.items()
             if value is not None
         }
-        return cls(**parsed)
+        return cls(**parsed, given=frozenset(name for name, value in parsed.items() if not _is_empty(value)))
 
-    def changed(self) -> list[str]:
-        """The names of the options that differ from their defaults."""
-        return [each.name for each in fields(self) if _differs(getattr(self, each.name), each)]
+    def updated(self, **changes: object) -> Self:
+        """Return the options with some of them set, or with None unset."""
+        return self.parse({name: getattr(self, name) for name in self.given} | changes)
+
+    def words(self, name: str) -> list[str]:
+        """One option's value as command-line text, with a word for each time that its flag repeats."""
+        return list(kind_of(OPTIONS[name]).words(getattr(self, name)))
+
+    def input_files(self, table: object) -> tuple[Path, ...]:
+        """The files that a run on this table reads, and so must never overwrite."""
+        sources = (table, self.join, self.previous, self.word_vectors)
+        return tuple(
+            Path(each).expanduser().absolute() for each in sources if isinstance(each, str | os.PathLike)
+        )
 
     def command(self, verb: str, table: object) -> str:
         """The shell command that repeats this study; a table held in memory appears as a placeholder."""
@@ -113,16 +127,27 @@ class Options:
         )
 
     def _arguments(self) -> Iterator[str]:
-        changed = self.changed()
-        for each in fields(self):
-            if each.name not in changed and each.name != "seed":
+        for name, option in OPTIONS.items():
+            if name not in self.given and name != "seed":
                 continue
-            kind = kind_of(each)
-            if kind is values.FLAG:
-                yield flag(each.name)
+            if kind_of(option) is values.FLAG:
+                yield flag(name)
                 continue
-            for word in kind.words(getattr(self, each.name)):
-                yield from (flag(each.name), word)
+            for word in self.words(name):
+                yield from (flag(name), word)
+
+
+OPTIONS = {each.name: each for each in fields(Options) if each.metadata}
+
+# The options that each command takes, beside `fit`, which takes them all.
+ENCODING_OPTIONS = ("use", "ignore", "type", "weight", "scale", "country", "word_vectors", "text_model")
+ASSIGN_OPTIONS = tuple(name for name, each in OPTIONS.items() if each.metadata["group"] == READING)
+INSPECT_OPTIONS = tuple(
+    name for name, each in OPTIONS.items() if each.metadata["group"] in (COLUMNS, READING)
+)
+COMPARE_OPTIONS = tuple(
+    name for name in OPTIONS if name not in ("min_size", "max_size", "consensus", "previous")
+)
 
 
 def flag(name: str) -> str:
@@ -135,12 +160,5 @@ def kind_of(option: Field[Any]) -> ValueKind:
     return kind
 
 
-def in_groups(*groups: str) -> tuple[str, ...]:
-    """The names of the options in these groups."""
-    return tuple(each.name for each in fields(Options) if each.metadata["group"] in groups)
-
-
-def _differs(value: object, option: Field[Any]) -> bool:
-    if option.default is None:  # the value may be a data frame, whose != is elementwise
-        return value is not None
-    return bool(value) if isinstance(value, Mapping) else value != option.default
+def _is_empty(value: object) -> bool:
+    return value is False or (isinstance(value, tuple | dict) and not value)

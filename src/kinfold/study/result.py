@@ -47,6 +47,7 @@ class Result:
     version: str
     columns: tuple[ColumnPlan, ...]
     choice: Choice | None  # None for a method that finds k by itself
+    swept_ids: Array | None  # the final cluster id of each row in `choice.sample`
     verdict: Verdict
     scores: Scores
     explanation: Explanation

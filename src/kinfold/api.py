@@ -1,0 +1,129 @@
+"""`fit`, `compare`, `load` and `Study`: kinfold from Python."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from kinfold.arrays import Array
+from kinfold.report.figures import figures
+from kinfold.report.page import notebook_html, render
+from kinfold.study.archive import write_archive
+from kinfold.study.atomic import OUTPUT_FILES, publishing
+from kinfold.study.export import write_csv
+from kinfold.study.labelled import like
+from kinfold.study.model import Model
+from kinfold.study.options import COMPARE_OPTIONS, Options
+from kinfold.study.outcome import Outcome
+from kinfold.study.pipeline import run_comparison, run_fit
+from kinfold.study.progress import silent
+from kinfold.study.result import Result
+from kinfold.study.summary import summarise
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """Clusters, the verdict on them, their description and their model. In a notebook it shows its report."""
+
+    _outcome: Outcome
+
+    @property
+    def k(self) -> int:
+        return self.result.k
+
+    @property
+    def labels(self) -> Array:
+        """Each row's cluster, in input order. Noise and wholly blank rows have -1."""
+        return self._outcome.rows.get_column("cluster").to_numpy(writable=True)
+
+    @property
+    def verdict(self) -> str:
+        """One of "natural", "reproducible" and "arbitrary"."""
+        return self.result.verdict.name
+
+    @property
+    def profiles(self) -> pl.DataFrame:
+        """Each cluster against the whole table, in the table's own units."""
+        return self.result.explanation.table()
+
+    @property
+    def model(self) -> Model:
+        return self._outcome.model
+
+    @property
+    def table(self) -> Any:
+        """The content of labels.csv, as the kind of frame that was given."""
+        return like(self._outcome.source, self._outcome.rows, same_rows=self.model.intake.rollup is None)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        return summarise(self.result)
+
+    @property
+    def result(self) -> Result:
+        """Everything that the report shows."""
+        return self._outcome.result
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The report's charts by name, as Plotly figures."""
+        return figures(self.result, not self.result.options.no_sample_rows)
+
+    def rename(self, names: Mapping[int, str]) -> Self:
+        """Return the study with new names for the clusters with these ids, in its report, rows and model."""
+        return replace(self, _outcome=self._outcome.rename(names))
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write report.html, labels.csv, model.kinfold and summary.json: all four, or none."""
+        target = Path(folder).expanduser()
+        with publishing(target, OUTPUT_FILES, self._outcome.input_files) as scratch:
+            report, labels, model, summary = (scratch / name for name in OUTPUT_FILES)
+            # The report quotes the table's file name, which need not be valid Unicode.
+            report.write_bytes(self._page().encode(errors="replace"))
+            summary.write_text(json.dumps(self.summary, indent=2) + "\n", encoding="ascii")
+            write_csv([self._outcome.rows], labels)
+            write_archive(model, self.model.to_data())
+        return target
+
+    def _page(self) -> str:
+        return render(self.result, not self.result.options.no_sample_rows)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self._page())
+
+    def __repr__(self) -> str:
+        return f"<kinfold study of {self.result.rows:,} rows: k = {self.k}, {self.verdict}>"
+
+
+def fit(table: Any, k: Any = None, truth: str | None = None, **options: Any) -> Study:
+    """Cluster a table: a path, a pandas, Polars or Arrow table, or an array.
+
+    `k` is a number of clusters, or a range to choose from as `(2, 6)`, `range(2, 7)` or `"2..6"`. `truth`
+    names a column of known classes, which is held out and compared afterwards. The other options are those
+    of `kinfold fit --help`, with underscores for hyphens. One that repeats takes a list or a dict::
+
+        kinfold.fit(frame, ignore=["id"], type={"zip": "category"}, label={"Region": {1: "Lisbon"}})
+
+    Raises `InputError` for a table or an option that the caller has to put right.
+    """
+    return Study(run_fit(table, Options.parse({"k": k, "truth": truth, **options}), silent))
+
+
+def compare(table: Any, k: Any = None, truth: str | None = None, **options: Any) -> Study:
+    """Try methods, scalings and criteria, and return the study of the one that the evidence recommends.
+
+    The options are those of `fit`; giving `method`, `scale` or `select` holds that one fixed. The comparison
+    itself is `study.result.comparison`.
+    """
+    given = Options.parse({"k": k, "truth": truth, **options}, COMPARE_OPTIONS)
+    return Study(run_comparison(table, given, silent))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model.kinfold file. It holds only data, so one from a stranger cannot run code."""
+    return Model.load(path)

@@ -1,0 +1,23 @@
+"""Arguments, progress and terminal output."""
+
+import io
+import signal
+import sys
+
+from kinfold.cli.commands import app
+from kinfold.cli.text import plain
+from kinfold.errors import InputError
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a terminal may not know the table's script
+    # Leaving by an exception lets half-written files be cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="kinfold")
+    except InputError as error:
+        sys.exit(f"Error: {plain(str(error))}")
+    except MemoryError:
+        sys.exit("Error: there is not enough memory for this table. Use fewer rows or columns.")

@@ -1,0 +1,106 @@
+"""Give new rows their clusters, a batch at a time, keeping count of what the user should hear about."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kinfold.study.atomic import publishing
+from kinfold.study.drift import Baseline, Counts, Drift
+from kinfold.study.export import writer_for
+from kinfold.study.intake import Intake, read_options
+from kinfold.study.labelled import labelled, like, with_inputs_restored
+from kinfold.study.options import Options
+from kinfold.study.placement import Placer
+from kinfold.study.progress import Progress
+from kinfold.table.encoding import Encoding
+from kinfold.table.read import read_batches, read_table
+from kinfold.table.source import Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assignable:
+    """The part of a model that assigning needs."""
+
+    intake: Intake
+    encoding: Encoding
+    placer: Placer
+    baseline: Baseline
+    names: Mapping[int, str]  # by id, in the assigner's order
+    caveats: tuple[str, ...]  # why the training rows might not get their fitted labels back
+
+
+class Assignment:
+    """One pass over a table. Its counts and notices are complete once the rows are written or collected."""
+
+    def __init__(self, model: Assignable, source: object, options: Options) -> None:
+        self.sizes: Counter[int] = Counter()  # by cluster id; blank rows are in none
+        self.blank = 0
+        self.outliers = 0
+        self._model, self._source, self._options = model, source, options
+        self._counts: Counts | None = None
+        self._remarks: dict[str, list[str]] = {}
+
+    @property
+    def rows(self) -> int:
+        return self.sizes.total() + self.blank
+
+    @property
+    def drift(self) -> Drift | None:
+        return self._counts and self._model.baseline.compare(self._counts)
+
+    def write(self, path: Path, progress: Progress, model_file: Path) -> None:
+        """Stream the labelled rows to a file, which must be none of the inputs."""
+        writer = writer_for(path)
+
+        def reported() -> Iterator[Table]:
+            for batch in self._batches():
+                progress(f"Assigned {self.rows:,} rows", None)
+                yield batch
+
+        with publishing(
+            path.parent, [path.name], (model_file, *self._options.input_files(self._source))
+        ) as scratch:
+            writer(reported(), scratch / path.name, read_options(self._options))
+
+    def collect(self) -> Any:
+        frame = pl.concat([batch.frame for batch in self._batches()])
+        return like(self._source, frame, same_rows=self._model.intake.rollup is None)
+
+    def notices(self) -> list[str]:
+        drift = self.drift
+        remarks = [
+            first + (" Later rows of the file have more of the same." if rest else "")
+            for first, *rest in self._remarks.values()
+        ]
+        return [*([drift.notice] if drift else []), *remarks, *self._model.caveats]
+
+    def _batches(self) -> Iterator[Table]:
+        model, reading = self._model, read_options(self._options)
+        shape = model.intake.reader(self._options)
+        whole = model.intake.rollup is not None
+        for read in [read_table(self._source, reading)] if whole else read_batches(self._source, reading):
+            table = shape(read)
+            model.intake.check_joined(model.encoding, table, self._options)
+            encoded = model.encoding.encode(with_inputs_restored(table), reading)
+            placed = model.baseline.flag_surprises(model.placer.place(encoded), encoded)
+            counts = model.baseline.count(encoded, placed, model.placer.assigner.centers)
+            self._counts = counts if self._counts is None else self._counts + counts
+            ids, sizes = np.unique(placed.labels[~placed.blank], return_counts=True)
+            self.sizes.update(dict(zip(ids.tolist(), sizes.tolist(), strict=True)))
+            self.blank += int(placed.blank.sum())
+            self.outliers += int(placed.outlier.sum())
+            for remark in (*table.notes, *encoded.warnings):
+                self._remarks.setdefault(_gist(remark), []).append(remark)
+            yield replace(table, frame=labelled(table.frame, placed, model.names))
+
+
+def _gist(remark: str) -> str:
+    """What stays the same when each batch makes the same remark with its own counts and examples."""
+    subject = re.search(r"'[^']*'", remark)
+    return re.sub(r"\(.*\)|'[^']*'|[\d,.%]+|s\b|\s", "", remark) + (subject[0] if subject else "")

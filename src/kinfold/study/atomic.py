@@ -1,0 +1,107 @@
+"""Write a set of files so that a folder holds all of the old ones or all of the new ones."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kinfold.errors import InputError
+
+OUTPUT_FILES = ("report.html", "labels.csv", "model.kinfold", "summary.json")
+
+# The lock is held for a few renames, so one this old was left by a process that was killed.
+_STALE_LOCK_SECONDS = 10.0
+
+
+def check_targets(folder: Path, names: Collection[str], inputs: Collection[Path]) -> None:
+    """Refuse, before any work is done, a destination that cannot be written or that is one of the inputs."""
+    with _reporting(folder):
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        if not nearest.is_dir():
+            raise InputError(f"Cannot write to {folder}: {nearest} is a file. Choose another --out.")
+        if not os.access(nearest, os.W_OK):
+            raise InputError(f"Cannot write to {folder}: permission denied. Choose another --out.")
+        for target in (folder / name for name in names if (folder / name).exists()):
+            if not target.is_file():
+                raise InputError(f"Cannot write {target}: it is not a plain file. Choose another --out.")
+            if any(path.exists() and target.samefile(path) for path in inputs):
+                raise InputError(f"Writing {target} would overwrite an input file. Choose another --out.")
+
+
+@contextmanager
+def publishing(folder: Path, names: Collection[str], inputs: Collection[Path] = ()) -> Iterator[Path]:
+    """Yield a scratch folder to write `names` into, and move them into `folder` if the block succeeds."""
+    check_targets(folder, names, inputs)
+    with _reporting(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".kinfold-", dir=folder))
+        try:
+            yield scratch
+            for name in names:
+                _settle(scratch / name, folder / name)
+            with _lock(folder):
+                _swap(scratch, folder, list(names))
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _reporting(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror or error}. Earlier results are untouched. "
+            "Free some space or choose another --out."
+        ) from error
+
+
+def _settle(new: Path, old: Path) -> None:
+    """Flush to disk, where a full one may only now be noticed. A file made private stays private."""
+    with new.open("rb+") as file:
+        os.fsync(file.fileno())
+    with suppress(FileNotFoundError):
+        shutil.copymode(old, new)
+
+
+@contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    """Making a directory is atomic everywhere, network drives and Windows included."""
+    lock = folder / ".kinfold-lock"
+    while True:
+        try:
+            lock.mkdir()
+            break
+        except FileExistsError:
+            with suppress(FileNotFoundError):
+                if abs(time.time() - lock.stat().st_mtime) > _STALE_LOCK_SECONDS:
+                    lock.rmdir()
+            time.sleep(0.01)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            lock.rmdir()
+
+
+def _swap(scratch: Path, folder: Path, names: list[str]) -> None:
+    if len(names) == 1:
+        (scratch / names[0]).replace(folder / names[0])
+        return
+    # Every old file leaves before any new one arrives, so not even a power cut can leave a mixture.
+    old = Path(tempfile.mkdtemp(dir=scratch))
+    moves = [(folder / name, old / name) for name in names if (folder / name).exists()]
+    moves += [(scratch / name, folder / name) for name in names]
+    started = []
+    try:
+        for source, target in moves:
+            started.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(started):
+            if not source.exists():
+                target.replace(source)
+        raise

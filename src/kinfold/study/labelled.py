@@ -1,0 +1,84 @@
+"""The user's rows with kinfold's columns beside them, as `fit` and `assign` both return them."""
+
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from kinfold.explain.account import NOISE_NAME
+from kinfold.methods import NOISE
+from kinfold.study.placement import Placement
+from kinfold.table.source import Table
+
+OUR_COLUMNS = ("cluster", "cluster_name", "distance", "runner_up", "confidence", "outlier")
+UNASSIGNED_NAME = "Unassigned"
+_SUFFIX = "_input"
+
+
+def labelled(frame: pl.DataFrame, placed: Placement, names: Mapping[int, str]) -> pl.DataFrame:
+    """Return the frame with OUR_COLUMNS at the end. A blank row has cluster -1 and no other figure."""
+    cluster, runner_up = pl.Series(placed.labels, dtype=pl.Int32), pl.Series(placed.runner_up, dtype=pl.Int32)
+    blank = pl.Series(placed.blank)
+    ours = (
+        cluster,
+        cluster.replace_strict({**names, NOISE: NOISE_NAME}, return_dtype=pl.String).set(
+            blank, UNASSIGNED_NAME
+        ),
+        pl.Series(placed.distance, dtype=pl.Float64).set(blank, None),
+        runner_up.set(runner_up == NOISE, None),
+        pl.Series(placed.confidence, dtype=pl.Float64).set(blank, None),
+        pl.Series(placed.outlier),
+    )
+    headers = (*kept_names(frame.columns), *OUR_COLUMNS)
+    return pl.DataFrame(dict(zip(headers, (*frame.get_columns(), *ours), strict=True)))
+
+
+def like(source: Any, frame: pl.DataFrame, same_rows: bool) -> Any:
+    """Return labelled rows as the kind of frame that `source` is, with its own columns and index."""
+    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
+        own = pandas.DataFrame(source) if same_rows else pandas.DataFrame(index=range(frame.height))
+        added = {cells.name: _for_pandas(pandas, cells) for cells in frame.get_columns()[own.shape[1] :]}
+        own = own.rename(columns=dict(zip(own.columns, kept_names(list(own.columns)), strict=True)))
+        return pandas.concat([own, pandas.DataFrame(added).set_axis(own.index)], axis=1)
+    if arrow and isinstance(source, arrow.Table | arrow.RecordBatch):
+        result = frame.to_arrow()
+        for index, name in enumerate(kept_names(source.column_names) if same_rows else ()):
+            if index < result.num_columns and result.column_names[index] == name:
+                result = result.set_column(index, name, arrow.chunked_array(source.column(index)))
+        return result
+    return frame.lazy() if isinstance(source, pl.LazyFrame) else frame
+
+
+def _for_pandas(pandas: Any, cells: pl.Series) -> Any:
+    """Through NumPy, because `to_pandas` needs pyarrow."""
+    values = cells.to_numpy()
+    return pandas.array(values, dtype="Int32") if cells.name == "runner_up" else values
+
+
+def kept_names(columns: Sequence[str]) -> list[str]:
+    """The input's column names, with a suffix on any that is one of ours."""
+    return [_suffixed(name, columns) if name in OUR_COLUMNS else name for name in columns]
+
+
+def added_columns(columns: Collection[str]) -> tuple[str, ...]:
+    """OUR_COLUMNS, if the table is itself an output of kinfold."""
+    return OUR_COLUMNS if set(OUR_COLUMNS) <= set(columns) else ()
+
+
+def with_inputs_restored(table: Table) -> Table:
+    """In an output of kinfold, `distance` is ours. Let a model find the user's column of that name."""
+    columns = table.frame.columns
+    ours = [name for name in added_columns(columns) if name + _SUFFIX in columns]
+    if not ours:
+        return table
+    cells = table.frame.to_dict()
+    return replace(table, frame=pl.DataFrame(cells | {name: cells[name + _SUFFIX] for name in ours}))
+
+
+def _suffixed(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += _SUFFIX
+    return name

@@ -1,0 +1,118 @@
+"""A study from end to end: read, encode, choose k, fit, check, explain."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.assess.findings import Block
+from kinfold.assess.stability import measure_stability
+from kinfold.backends import Nearest
+from kinfold.errors import InputError
+from kinfold.methods import METHODS, Clustering
+from kinfold.study.compare import compare_methods
+from kinfold.study.fitted import Fitted
+from kinfold.study.fitting import Problem, asked_ks, check_options, choose, fit_clusters
+from kinfold.study.intake import read_options
+from kinfold.study.labelled import labelled
+from kinfold.study.model import Model
+from kinfold.study.options import Options
+from kinfold.study.order import canonical_order
+from kinfold.study.outcome import Outcome
+from kinfold.study.placement import Placer
+from kinfold.study.prepare import Loaded, load_table
+from kinfold.study.previous import Forerunner, inherit
+from kinfold.study.progress import Progress
+from kinfold.table.encoding import Encoding
+from kinfold.table.plan import Encoded
+
+
+def run_fit(source: object, options: Options, progress: Progress) -> Outcome:
+    command = options.command("fit", source)
+    previous, options = inherit(options)
+    check_options(options)
+    progress("Reading the table", 0.0)
+    return _study(load_table(source, options, previous), previous, command, progress)
+
+
+def run_comparison(source: object, options: Options, progress: Progress) -> Outcome:
+    """Compare methods, scalings and criteria, then study the best. An option that is given stays fixed."""
+    check_options(options)
+    progress("Reading the table", None)
+    loaded = load_table(source, options)
+    progress("Comparing methods", None)
+    axes = {f"{name}s": (getattr(options, name),) for name in options.given & {"method", "scale", "select"}}
+    comparison = compare_methods(
+        loaded.table, read_options(options), loaded.plan, ks=asked_ks(options), seed=options.seed, **axes
+    )
+    best = comparison.best
+    k = None if METHODS[best.method].finds_k else best.k
+    chosen = loaded.options.updated(method=best.method, scale=best.scale, k=k, select=None)
+    check_options(chosen)
+    outcome = _study(replace(loaded, options=chosen), None, options.command("compare", source), progress)
+    notes = (*outcome.result.notes, f"To fit the recommended clusters alone: {chosen.command('fit', source)}")
+    return replace(outcome, result=replace(outcome.result, comparison=comparison, notes=notes))
+
+
+def _study(loaded: Loaded, previous: Model | None, command: str, progress: Progress) -> Outcome:
+    fitted = _fit(loaded, previous, progress)
+    progress("Explaining the clusters", 0.75)
+    result = fitted.result(command)
+    model = fitted.model(result.explanation.names)
+    rows = labelled(loaded.table.frame, fitted.placed, model.names)
+    return Outcome(result, model, rows, loaded.source, loaded.options.input_files(loaded.source))
+
+
+def _fit(loaded: Loaded, previous: Model | None, progress: Progress) -> Fitted:
+    progress("Encoding the columns", 0.1)
+    encoding, encoded = loaded.encode(previous)
+    order = canonical_order(encoded, loaded.options.seed)
+    problem = _problem(encoding, encoded, order, loaded.options)
+    before = Forerunner.of(previous, encoded) if previous else None
+
+    progress("Choosing the number of clusters", 0.25)
+    choice = choose(problem, before)
+    progress("Fitting the clusters", 0.45)
+    clustering = fit_clusters(problem, choice, before)
+    lineage = before.lineage(clustering, order) if before else None
+
+    progress("Checking that the clusters come back", 0.6)
+    stability = measure_stability(problem.matrix, clustering, problem.weights, problem.rng("stability"))
+    ids = np.array(lineage.ids if lineage else range(clustering.k))
+    nearest = _fitted_places(clustering, encoded.matrix, order)
+    placer = Placer.fenced(clustering.assigner, stability.ensemble, ids, nearest, order)
+    return Fitted(
+        loaded=loaded,
+        previous=previous,
+        encoding=encoding,
+        encoded=encoded,
+        order=order,
+        problem=problem,
+        choice=choice,
+        clustering=clustering,
+        lineage=lineage,
+        stability=stability,
+        placer=placer,
+        placed=placer.place(encoded, nearest),
+    )
+
+
+def _problem(encoding: Encoding, encoded: Encoded, order: Array, options: Options) -> Problem:
+    if len(order) == 0:
+        raise InputError("No row has both a value in the columns used and a weight above 0. Check the table.")
+    blocks = tuple(Block(each.name, each.kind, each.features) for each in encoding.columns if each.used)
+    weights = None if encoded.weights is None else encoded.weights[order]
+    return Problem(np.take(encoded.matrix, order, axis=0), weights, blocks, options)
+
+
+def _fitted_places(clustering: Clustering, matrix: Array, order: Array) -> Nearest:
+    """What the model's rule says of each input row, but for equal rows that size limits had to part."""
+    nearest = clustering.assigner.assign(matrix)
+    if clustering.reproduces:
+        return nearest
+    differs = nearest.labels[order] != clustering.labels
+    rows, labels = order[differs], clustering.labels[differs]
+    nearest.runner_up[rows], nearest.runner_up_distance[rows] = nearest.labels[rows], nearest.distance[rows]
+    nearest.labels[rows] = labels
+    nearest.distance[rows] = clustering.assigner.distances(matrix[rows])[np.arange(len(rows)), labels]
+    return nearest

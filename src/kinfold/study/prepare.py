@@ -1,0 +1,96 @@
+"""From what the user gave to a table that is ready to encode."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kinfold.study.intake import Intake, read_options
+from kinfold.study.labelled import added_columns
+from kinfold.study.model import Model
+from kinfold.study.options import Options, flag
+from kinfold.table.encoding import Encoding
+from kinfold.table.plan import Encoded, PlanOptions
+from kinfold.table.planner import fit_encoding, reuse_encoding
+from kinfold.table.read import read_table
+from kinfold.table.read.names import find_column, match_column
+from kinfold.table.source import Table
+
+_COLUMN_OPTIONS = ("use", "ignore", "type", "weight", "truth", "describe", "row_weight", "label")
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A table with one row for each thing to cluster."""
+
+    source: object
+    table: Table
+    intake: Intake
+    options: Options  # with each column spelt as the table spells it
+
+    @property
+    def plan(self) -> PlanOptions:
+        options, present = self.options, set(self.table.frame.columns)
+        key = [self.intake.rollup.per] if self.intake.rollup else []
+        ignored = (*options.ignore, *self._unnamed(*key, *added_columns(present)))
+        return PlanOptions(
+            use=options.use,
+            ignore=tuple(name for name in ignored if name in present),
+            types={name: kind for name, kind in options.type.items() if name in present},
+            weights=options.weight,
+            scale=options.scale,
+            held_out=(*filter(None, [options.truth]), *options.describe),
+            row_weight=options.row_weight,
+            country=options.country,
+            word_vectors=options.word_vectors,
+            text_model=options.text_model,
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        earlier = self._unnamed(*added_columns(self.table.frame.columns))
+        return (f"Left out {', '.join(earlier)}: an earlier run of kinfold added them.",) if earlier else ()
+
+    def encode(self, previous: Model | None) -> tuple[Encoding, Encoded]:
+        if previous is None:
+            return fit_encoding(self.table, read_options(self.options), self.plan)
+        return reuse_encoding(previous.encoding, self.table, read_options(self.options), self.plan)
+
+    def _unnamed(self, *columns: str) -> list[str]:
+        options = self.options
+        return [name for name in columns if name not in (*options.use, *options.weight, *options.type)]
+
+
+def load_table(source: object, options: Options, previous: Model | None = None) -> Loaded:
+    """Read the table and shape it, as the previous model did if there is one."""
+    read = read_table(source, read_options(options))
+    options = _respelt(options, lambda name, _: match_column(read, name) or name)
+    if previous is None:
+        intake, table = Intake.fit(read, options)
+    else:
+        intake = previous.intake
+        table = intake.reader(options)(read)
+        intake.check_joined(previous.encoding, table, options)
+    rolled_up = {*read.frame.columns, *(dict(intake.join.columns).values() if intake.join else ())}
+
+    def find(name: str, option: str) -> str:
+        # Rolling up obeys --ignore and --type for the columns that it reads, and those are gone afterwards.
+        return (
+            name
+            if option in ("ignore", "type") and name in rolled_up
+            else find_column(table, name, flag(option))
+        )
+
+    return Loaded(source, table, intake, _respelt(options, find))
+
+
+def _respelt(options: Options, spell: Callable[[str, str], str]) -> Options:
+    changes: dict[str, Any] = {}
+    for option in _COLUMN_OPTIONS:
+        value = getattr(options, option)
+        if isinstance(value, str):
+            changes[option] = spell(value, option)
+        elif isinstance(value, Mapping):
+            changes[option] = {spell(name, option): setting for name, setting in value.items()}
+        elif value:
+            changes[option] = tuple(dict.fromkeys(spell(name, option) for name in value))
+    return replace(options, **changes)
