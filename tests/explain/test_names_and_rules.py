@@ -54,6 +54,8 @@ def matching(condition, columns):
     """Read a condition back from its words."""
     column, rest = condition.split(" is ", 1)
     values = np.asarray(columns[column])
+    if rest.endswith("blank"):
+        return np.isnan(values) == (rest == "blank")
     if bounds := re.findall(r"(over|at most) (-?[\d,.]+)", rest):
         limits = [(word, float(number.replace(",", ""))) for word, number in bounds]
         return np.all([values > at if word == "over" else values <= at for word, at in limits], axis=0)

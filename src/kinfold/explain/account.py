@@ -8,7 +8,13 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.explain import rows as single
 from kinfold.explain.facets import Source
-from kinfold.explain.influence import Spread, dominance_warnings, measure_influence, missingness_warnings
+from kinfold.explain.influence import (
+    Spread,
+    dominance_warnings,
+    kin_of,
+    measure_influence,
+    missingness_warnings,
+)
 from kinfold.explain.names import name_clusters
 from kinfold.explain.profiles import profile_of
 from kinfold.explain.projection import project
@@ -68,7 +74,8 @@ def explain(
     ]
     cells = single.Cells(sources, {profile.column: profile for profile in reversed([*profiles, *outcomes])})
 
-    groups = _describe(ids, sizes, sample, profiles, influence, names or {})
+    kin = kin_of(influence, spread, features, sample)
+    groups = _describe(ids, sizes, sample, profiles, influence, kin, names or {})
     k = sum(id_ != NOISE for id_ in ids)
     shown = (*ranked[:_SHOWN_COLUMNS], *described[:_SHOWN_COLUMNS])
     blanks = sum(
@@ -134,12 +141,13 @@ def _describe(
     sample: Sample,
     profiles: Sequence[Profile],
     influence: Sequence[Influence],
+    kin: Mapping[str, str],
     kept: Mapping[int, str],
 ) -> list[Cluster]:
     """Return each group with its name and traits, and as yet no rules or rows."""
     shares = {each.column: each.share for each in influence}
     findings = [findings_of(profiles, group, shares) for group in range(len(ids))]
-    names = name_clusters(ids, findings, profiles, {**kept, NOISE: NOISE_NAME})
+    names = name_clusters(ids, findings, profiles, kin, {**kept, NOISE: NOISE_NAME})
     return [
         Cluster(id_, name, size, float(share), tuple(each.trait for each in found), (), (), ())
         for id_, name, size, share, found in zip(

@@ -19,6 +19,7 @@ class Flows:
     source: Array  # parts are numbered so that related ones lie side by side
     target: Array
     cluster: Array  # the chosen cluster's id
+    lane: Array  # where that cluster mostly lies among the parts
     share: Array
 
 
@@ -34,6 +35,7 @@ def flows(labellings: Sequence[Array], chosen: Array) -> list[Flows]:
         place = np.argsort(order)[parts]
         ordered.append(place)
     ids, clusters = np.unique(chosen, return_inverse=True)
+    lanes = np.bincount(clusters, np.sum(ordered, axis=0)) / np.bincount(clusters)
     found = []
     for before, after in pairwise(ordered):
         shape = before.max() + 1, after.max() + 1, len(ids)
@@ -41,7 +43,7 @@ def flows(labellings: Sequence[Array], chosen: Array) -> list[Flows]:
             np.ravel_multi_index((before, after, clusters), shape), return_counts=True
         )
         source, target, cluster = np.unravel_index(bundles, shape)
-        found.append(Flows(source, target, ids[cluster], counts / len(chosen)))
+        found.append(Flows(source, target, ids[cluster], lanes[cluster], counts / len(chosen)))
     return found
 
 

@@ -12,7 +12,7 @@ from kinfold.explain.result import Cluster, Influence, Profile, ShareProfile
 from kinfold.explain.sample import Sample, ratio
 
 _DOMINANT = 0.6
-_ALIKE = 0.9
+_REDUNDANT, _RELATED = 0.9, 0.75  # correlations
 _COLUMNS_COMPARED = 200
 
 
@@ -60,7 +60,7 @@ def dominance_warnings(
             "clusters mostly restate it. If that is not what you want, lower its --weight or --ignore it."
         )
         return
-    for group in _redundant_groups(influence[:_COLUMNS_COMPARED], spread, features, sample):
+    for group in _alike(influence, spread, features, sample, _REDUNDANT):
         share = sum(each.share for each in group)
         if share >= 0.5 and 1 < len(group) < len(influence):
             columns = wording.listing([repr(each.column) for each in group], 8)
@@ -70,13 +70,26 @@ def dominance_warnings(
             )
 
 
-def _redundant_groups(
+def kin_of(
     influence: Sequence[Influence], spread: Spread, features: Mapping[str, slice], sample: Sample
+) -> dict[str, str]:
+    """Map each column to the most influential one that is closely related to it."""
+    groups = _alike(influence, spread, features, sample, _RELATED)
+    return {each.column: group[0].column for group in groups for each in group}
+
+
+def _alike(
+    influence: Sequence[Influence],
+    spread: Spread,
+    features: Mapping[str, slice],
+    sample: Sample,
+    least: float,
 ) -> Iterator[list[Influence]]:
     """Group columns whose most telling features agree, inside the clusters as well as across them.
 
     Far-apart clusters make any two columns correlate, so agreement across them is not enough.
     """
+    influence = influence[:_COLUMNS_COMPARED]
     blocks = [features[each.column] for each in influence]
     leading = [block.start + int(spread.between[block].argmax()) for block in blocks]
     scale = np.sqrt(ratio(sample.weights[:, None], spread.total[leading]))
@@ -84,7 +97,7 @@ def _redundant_groups(
     inner = whole - spread.centers[:, leading][sample.groups] * scale
     across, within = whole.T @ whole, inner.T @ inner
     own = np.diag(within)
-    alike = (abs(across) >= _ALIKE) & (np.sign(across) * within >= 0.3 * (own[:, None] + own) - 1e-9)
+    alike = (abs(across) >= least) & (np.sign(across) * within >= 0.3 * (own[:, None] + own) - 1e-9)
     free = np.ones(len(influence), bool)
     for index in range(len(influence)):
         if free[index]:

@@ -1,48 +1,54 @@
 """A short name for each cluster that no other cluster shares."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from kinfold.explain import wording
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile
-from kinfold.explain.traits import Finding
+from kinfold.explain.sample import ratio
+from kinfold.explain.traits import BRIEF, Finding, level_phrase
 
-_NOTHING_STANDS_OUT = "close to average"
+Name: TypeAlias = dict[str, str]  # a phrase for each column that it mentions
+
 _OWN_WORDS = (
     "high low mid early late with no rarely blank close all weekday weekend night morning afternoon evening"
 )
-_ROOM = 52
+_ROOM = 56
+_MOST_PHRASES, _ROUNDS, _PROFILES_TRIED = 3, 4, 40
+_TELLS_APART = 0.15
 
 
 def name_clusters(
     ids: Sequence[int],
     findings: Sequence[Sequence[Finding]],
     profiles: Sequence[Profile],
+    kin: Mapping[str, str],
     kept: Mapping[int, str],
 ) -> list[str]:
-    """Name each cluster by its two best findings, saying more only where two names would be alike."""
-    ladders = [_ladder(group, id_, findings[group], profiles) for group, id_ in enumerate(ids)]
-    if len(ids) == 1:
-        ladders = [[("all rows",), *ladders[0]]]
-    taken = {_gist(name.split(", ")) for name in kept.values()}
-    free = [ladder for ladder, id_ in zip(ladders, ids, strict=True) if id_ not in kept]
-    while True:
-        counts = Counter(_gist(ladder[0]) for ladder in free) + Counter(taken)
-        alike = [ladder for ladder in free if counts[_gist(ladder[0])] > 1 and len(ladder) > 1]
-        if not alike:
-            break
-        for ladder in alike:
-            del ladder[0]
-    columns = tuple(profile.column for profile in profiles)
+    """Name each cluster by its two best findings; where names are alike, add what tells the clusters apart.
+
+    `kin` gives columns that say much the same thing one key, and `kept` fixes some names by id.
+    """
+    names = [_first_name(found, kin) for found in findings]
+    fixed = {group: kept[id_] for group, id_ in enumerate(ids) if id_ in kept}
+    for attempt in range(_ROUNDS):
+        for group, rivals in _clashes(names, fixed):
+            name = names[group] = _told_apart(names[group], group, rivals, findings[group], profiles)
+            if attempt == 0 and len(name) == _MOST_PHRASES:
+                del name[list(name)[1]]  # two phrases may be enough, if the second is the one that differs
+    numbered = {group for group, _ in _clashes(names, fixed)}
+    plain = "all rows" if len(ids) == 1 else "close to average"
     return [
-        kept.get(id_) or as_sentence(", ".join(ladder[0]), columns)
-        for ladder, id_ in zip(ladders, ids, strict=True)
+        fixed.get(group)
+        or as_sentence(", ".join(name.values()) or plain, name) + (f" ({id_})" if group in numbered else "")
+        for group, (id_, name) in enumerate(zip(ids, names, strict=True))
     ]
 
 
-def as_sentence(phrase: str, columns: Sequence[str]) -> str:
+def as_sentence(phrase: str, columns: Iterable[str]) -> str:
     """Start with a capital, unless the first word is a header: those keep their spelling."""
     is_ours = phrase.split(" ")[0] in _OWN_WORDS.split() and not any(
         phrase.startswith((f"{column}:", f"{column} ")) for column in columns
@@ -50,40 +56,62 @@ def as_sentence(phrase: str, columns: Sequence[str]) -> str:
     return phrase[0].upper() + phrase[1:] if is_ours else phrase
 
 
-def _gist(phrases: Sequence[str]) -> frozenset[str]:
-    """What a name says, whatever its order and capitals."""
-    return frozenset(part for phrase in phrases for part in phrase.casefold().split(", "))
-
-
-def _ladder(
-    group: int, id_: int, findings: Sequence[Finding], profiles: Sequence[Profile]
-) -> list[tuple[str, ...]]:
-    """Ever more particular names for one cluster, each a tuple of phrases. The last is unique."""
+def _first_name(findings: Sequence[Finding], kin: Mapping[str, str]) -> Name:
     usable: dict[str, Finding] = {}
     for finding in findings:
         if finding.brief:
-            usable.setdefault(finding.trait.column, finding)
-    phrases = tuple(finding.brief for finding in usable.values())
-    scores = [finding.score for finding in usable.values()]
-    worth_two = (
-        len(phrases) > 1 and scores[1] >= min(0.3, scores[0] * 0.6) and len("".join(phrases[:2])) <= _ROOM
-    )
-    first = phrases[: 2 if worth_two else 1] or (_NOTHING_STANDS_OUT,)
-    ladder = [first, *(phrases[:count] for count in (2, 3) if len(first) < count <= len(phrases))]
-    numbers = [
-        p for p in profiles if isinstance(p, NumberProfile) and np.isfinite(p.quantiles[group, MEDIAN])
+            usable.setdefault(kin.get(finding.trait.column, finding.trait.column), finding)
+    best = list(usable.values())[:2]
+    if len(best) == 2 and (
+        best[1].score < min(0.3, best[0].score * 0.6) or len(best[0].brief + best[1].brief) > _ROOM
+    ):
+        del best[1]
+    return {finding.trait.column: finding.brief for finding in best}
+
+
+def _clashes(names: Sequence[Name], fixed: Mapping[int, str]) -> list[tuple[int, list[int]]]:
+    """Return each free group whose name, in any order or capitals, is also that of others; and those others."""
+    by_gist = defaultdict(list)
+    for group, name in enumerate(names):
+        text = fixed.get(group) or ", ".join(name.values()) or "close to average"
+        by_gist[frozenset(text.casefold().split(", "))].append(group)
+    return [
+        (group, [other for other in alike if other != group])
+        for alike in by_gist.values()
+        for group in alike
+        if len(alike) > 1 and group not in fixed
     ]
-    numbers.sort(key=lambda profile: profile.column not in list(usable)[:2])
-    if near := [_near(profile, group) for profile in numbers[:2]]:
-        placed = {profile.column for profile in numbers}
-        ladder.append((*[f.brief for column, f in usable.items() if column not in placed][:1], *near))
-    return [*ladder, (*first, f"cluster {id_}")]
+
+
+def _told_apart(
+    name: Name, group: int, rivals: list[int], findings: Sequence[Finding], profiles: Sequence[Profile]
+) -> Name:
+    """Add a phrase, or make one more exact, for the column in which the group differs most from its rivals."""
+    unsaid = {each.trait.column: each.brief for each in reversed(findings) if each.trait.column not in name}
+    best, best_gap = name, _TELLS_APART
+    for profile in profiles[:_PROFILES_TRIED]:
+        if profile.column not in name and len(name) == _MOST_PHRASES:
+            continue
+        if isinstance(profile, NumberProfile):
+            low, median, high = profile.quantiles[[group, *rivals], MEDIAN - 1 : MEDIAN + 2].T
+            apart, width = abs(median[1:] - median[0]), (high - low)[1:] / 2 + (high - low)[0] / 2
+            if not (gap := float(ratio(apart, apart + width).mean())) > best_gap:
+                continue
+            phrase = unsaid.get(profile.column) or _near(profile, group)
+        elif profile.levels:
+            gaps = np.nan_to_num(profile.shares[group] - profile.shares[rivals].mean(axis=0))
+            gap, phrase = float(gaps.max()), level_phrase(profile, int(gaps.argmax()), BRIEF)
+        else:
+            continue
+        if gap > best_gap and name.get(profile.column) != phrase:
+            best, best_gap = {**name, profile.column: phrase}, gap
+    return best
 
 
 def _near(profile: NumberProfile, group: int) -> str:
-    median = profile.quantiles[group, MEDIAN]
+    median = float(profile.quantiles[group, MEDIAN])
     spread = profile.overall[-1] - profile.overall[0]
     if not profile.is_date and spread > 0:
-        median = round(float(median), 1 - int(np.floor(np.log10(min(spread, abs(median) or spread)))))
+        median = round(median, 1 - int(np.floor(np.log10(min(spread, abs(median) or spread)))))
     value = wording.measure(median, profile.overall, profile.is_date)
-    return f"{wording.shorten(profile.column, 24)} near {value}"
+    return f"{wording.shorten(profile.column, BRIEF)} near {value}"

@@ -45,7 +45,7 @@ class _Condition:
 def find_rules(
     facets: Sequence[Facet], profiles: Sequence[Profile], sample: Sample, n_clusters: int
 ) -> list[tuple[Rule, ...]]:
-    """Return the rules of the first `n_clusters` groups, the broadest of each first."""
+    """Return the rules of the first `n_clusters` groups, the best of each first."""
     sources = [
         (facet, profile, level)
         for facet, profile in zip(facets, profiles, strict=True)
@@ -66,7 +66,8 @@ def find_rules(
             tests[index] = _prepare(facet, profile, level, places, learning.groups)
         chosen = [tests[index] for index in dict.fromkeys(own + common)]
         found = _cover(chosen, learning.groups == group, learning.weights)
-        rules.append(tuple(_measure(conditions, sample, group) for conditions in found))
+        measured = [_measure(conditions, sample, group) for conditions in found]
+        rules.append(tuple(sorted(measured, key=lambda rule: -rule.coverage * rule.precision)))
     return rules
 
 
@@ -125,7 +126,7 @@ def _grow(
         score = 1.5 * hits / (hits + misses + 0.5 * good.sum())  # precision counts twice as much as coverage
         if score > best_score + _WORTH_A_CONDITION * best_score:
             best, best_score = (conditions, rows), score
-        if misses <= 0.02 * hits:
+        if hits == 0 or misses <= 0.02 * hits:
             break
     return best
 
@@ -152,6 +153,11 @@ def _condition(test: _Test, rows: Array, above: bool, cut: int) -> _Condition:
         # Dates read "before" and "from" the next second, which should be a whole day, hour or minute.
         starts = (math.ceil((low + 1) / unit) * unit for unit in (wording.DAY, 3600, 60, 1))
         return _Condition(test, above, next((start - 1e-3 for start in starts if start <= high), low))
+    # Where no real gap lies at the cut, a rounder number is worth one row in a hundred.
+    under, over = np.sort(values[values <= low]), np.sort(values[values >= high])
+    slack = min(len(under), len(over)) // 100
+    if over[slack] - under[-1 - slack] > 2 * (high - low):
+        low, high = float(under[-1 - slack]), float(over[slack])
     return _Condition(test, above, _roundest(low, high))
 
 

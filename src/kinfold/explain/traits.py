@@ -7,8 +7,10 @@ import numpy as np
 
 from kinfold.explain import wording
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile, Trait
+from kinfold.explain.sample import ratio
 
 MAX_TRAITS = 8
+BRIEF = 30  # characters of a header or a level in a name
 _MIN_EFFECT = 0.15  # below this Cliff's delta is conventionally negligible
 _MIN_WORD_EFFECT = 0.05
 _CANDIDATES = 24
@@ -78,9 +80,8 @@ def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
     effect, own, usual = float(profile.effects[group]), profile.quantiles[group], profile.overall
     score, word = abs(effect), (("low", "high"), ("early", "late"))[profile.is_date][effect > 0]
     # A cluster between two others has no effect against the rest, yet a narrow range does describe it.
-    spread = usual[-1] - usual[0]
-    narrowness = 1 - (own[-1] - own[0]) / spread if spread > 0 else 0.0
-    if score < 0.4 and narrowness > 0.6 and own[0] > usual[0] and own[-1] < usual[-1]:
+    narrowness = 1 - float(ratio(own[-2:] - own[1::-1], usual[-2:] - usual[1::-1], 1.0).max())
+    if score < 0.4 and narrowness > 0.55 and own[0] > usual[0] and own[-1] < usual[-1]:
         score, word = narrowness / 2, "mid"
     elif score < _MIN_EFFECT:
         return
@@ -89,13 +90,13 @@ def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
         value = "mean " + wording.measure(profile.means[group], usual, profile.is_date)
         overall = wording.measure(profile.overall_mean, usual, profile.is_date)
     trait = Trait(profile.column, f"{word} {wording.shorten(profile.column, 60)}", value, overall, effect)
-    yield Finding(trait, score, f"{word} {wording.shorten(profile.column, 24)}", profile.column)
+    yield Finding(trait, score, f"{word} {wording.shorten(profile.column, BRIEF)}", profile.column)
 
 
 def _of_level(profile: ShareProfile, group: int, level: int) -> Finding:
     trait = _share_trait(profile, group, level, level_phrase(profile, level))
     names_it = profile.shares[group, level] >= (0.25 if profile.aspect == "word" else 0.5)
-    brief = level_phrase(profile, level, 24) if names_it else ""
+    brief = level_phrase(profile, level, BRIEF) if names_it else ""
     return Finding(trait, trait.effect, brief, profile.shares[:, level].round(6).tobytes())
 
 

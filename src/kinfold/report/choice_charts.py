@@ -92,7 +92,7 @@ def _stages(choice: Choice, k: int) -> list[SweepPoint]:
 
 def _tops(own: Array, other: Array, flow: Flows) -> Array:
     """Stack the bundles inside their nodes, by cluster first so that colours run on through a node."""
-    order = np.lexsort((other, flow.cluster, own))
+    order = np.lexsort((other, flow.cluster, flow.lane, own))
     tops = np.empty(len(own))
     tops[order] = np.cumsum(flow.share[order]) - flow.share[order]
     gaps: Array = own * _GAPS / own.max() if own.max() else np.full(len(own), _GAPS / 2)

@@ -69,5 +69,5 @@ def ink_on(colour: str) -> str:
     return "#000" if luminance > 0.18 else "#fff"
 
 
-def _channels(colour: str) -> bytes:
-    return bytes.fromhex(colour[1:])
+def _channels(colour: str) -> list[int]:
+    return list(bytes.fromhex(colour[1:]))

@@ -52,6 +52,10 @@ class View:
         return {place: self.looks[groups[place].id] for place in sorted(largest)}
 
     @cached_property
+    def shown_ids(self) -> list[int]:
+        return [look.id for look in self.shown.values()]
+
+    @cached_property
     def detailed(self) -> list[Cluster]:
         return [
             self.result.explanation.groups[place] for place, look in self.shown.items() if look.id != NOISE
@@ -74,11 +78,10 @@ class View:
 
     def headline_outcomes(self, id_: int) -> list[tuple[GridRow, str]]:
         """For a card: the most telling row of up to two described columns, with this cluster's value."""
-        ids = [look.id for look in self.shown.values()]
         best: dict[str, GridRow] = {}
         for row in sorted(self.outcomes, key=lambda row: -max(map(abs, row.effects))):
             best.setdefault(row.column, row)
-        return [(row, row.values[ids.index(id_)]) for row in list(best.values())[:2] if id_ in ids]
+        return [(row, row.values[self.shown_ids.index(id_)]) for row in list(best.values())[:2]]
 
     def phrase(self, trait: Trait) -> str:
         return as_sentence(trait.phrase, [trait.column])
