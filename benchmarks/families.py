@@ -11,6 +11,10 @@ import numpy as np
 import polars as pl
 
 from kinfold.assess.findings import Block
+from kinfold.table.plan import PlanOptions
+from kinfold.table.planner import fit_encoding
+from kinfold.table.read import read_table
+from kinfold.table.source import ReadOptions
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -242,10 +246,6 @@ def labelled_sets(folder=DATA) -> Iterator[LabelledSet]:
 
 def encode(source):
     """Return the matrix and the blocks that a default fit would cluster."""
-    from kinfold.table.encoding import PlanOptions, fit_encoding
-    from kinfold.table.read import read_table
-    from kinfold.table.source import ReadOptions
-
     encoding, encoded = fit_encoding(read_table(source), ReadOptions(), PlanOptions())
     blocks = [Block(plan.name, plan.kind, plan.features) for plan in encoding.columns if plan.used]
     return encoded.matrix, blocks

@@ -1,0 +1,104 @@
+"""The automatic choice of k: gaps where there are any, and otherwise the most useful cuts of one cloud."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinfold.assess.gaps import LIKELY, Gaps
+from kinfold.assess.islands import split_column
+from kinfold.assess.sweep import Sweep
+
+FEW = 10  # up to here every k is examined for gaps; past it, only the silhouette's peaks
+STRAY_ROWS = 5
+SEGMENT_SHARE = 0.03  # the smallest segment of one cloud that is worth having
+MOST_SEGMENTS = 8
+HALVES_DISCOUNT = 0.88  # the silhouette leans to k = 2
+FAINT = 0.5  # a valley of this strength is at least no peak
+CUT_FINE = 0.55
+DISTINCT = 0.78  # of the best silhouette
+MOSTLY = 0.6  # the share of cuts that must run through gaps for a large k to be believed
+SILHOUETTE_VOTE = 4.0
+
+
+def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
+    """Return one of the swept ks, and the reason."""
+    ks = [k for k in ks if sweep.silhouette(k) is not None] or ks
+    if len(ks) == 1:
+        return ks[0], "it is the only number that fits"
+    parted = _by_gaps(sweep, ks) or _by_one_column(sweep, ks)
+    if parted is None:
+        return _segments(
+            sweep, ks
+        ), "no gaps part the rows, and these segments are the most distinct of a useful size"
+    if np.all(sweep.gaps(parted).links >= LIKELY):
+        return parted, "it is the largest number of clusters that all have gaps between them"
+    return parted, "its clusters follow the gaps between the rows best"
+
+
+def has_strays(sweep: Sweep, k: int) -> bool:
+    """Whether a cluster is spent on a few rows, or on next to no weight."""
+    partition, n = sweep.partitions[k], len(sweep.matrix)
+    rows = np.bincount(partition.labels, minlength=k)
+    few = rows < np.clip(n // 10, 2, STRAY_ROWS)
+    return bool(
+        np.any(few & (partition.mass < SEGMENT_SHARE * partition.mass.sum()) | (rows < 2) & (n <= 33))
+    )
+
+
+def peaks(sweep: Sweep, ks: Sequence[int]) -> list[int]:
+    """The ks whose silhouette is no lower than that of the swept ks beside them."""
+    scores = [-np.inf, *(_score(sweep, k) for k in ks), -np.inf]
+    return [k for at, k in enumerate(ks, 1) if scores[at] >= max(scores[at - 1], scores[at + 1])]
+
+
+def _score(sweep: Sweep, k: int) -> float:
+    return sweep.silhouette(k) or 0.0
+
+
+def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
+    """The k whose cuts run through the most gaps and the fewest groups, or None if there is one cloud."""
+    few = [k for k in ks if k <= FEW]
+    few = [k for k in few if not has_strays(sweep, k)] or few
+    merits = {k: _merit(sweep.gaps(k), LIKELY) for k in few if sweep.gaps(k).proved}
+    # A cut through a group is a price paid for reaching a gap, and too high if the clusters blur.
+    distinct = DISTINCT * max((_score(sweep, k) for k in few), default=0.0)
+    sound = [k for k in merits if sweep.gaps(k).links[0] >= FAINT or _score(sweep, k) >= distinct]
+    chosen = max((k for k in sound if merits[k] > 0), key=lambda k: merits[k], default=None)
+    tops = sorted((k for k in peaks(sweep, ks) if k > FEW), key=lambda k: -_score(sweep, k))
+    for top in tops[:2]:
+        gaps = sweep.gaps(top)
+        if not gaps.proved or np.mean(gaps.links >= LIKELY) < MOSTLY:
+            continue
+        # Among many groups some always touch, so a faint valley is taken at its word.
+        near = [k for k in ks if top - 2 <= k <= top + 1]
+        many = max(near, key=lambda k: _merit(sweep.gaps(k), FAINT) + SILHOUETTE_VOTE * k * _score(sweep, k))
+        if chosen is None or _merit(sweep.gaps(many), FAINT) > _merit(sweep.gaps(chosen), FAINT):
+            return many
+    return chosen
+
+
+def _by_one_column(sweep: Sweep, ks: Sequence[int]) -> int | None:
+    """Among many columns of noise, random starts rarely find groups that lie along a single one."""
+    terrain = sweep.terrain(1)
+    if (split := split_column(terrain)) is None:
+        return None
+    k = int(split[1].max()) + 1
+    return k if k in ks and sweep.restart(terrain.rows, split[1]) else None
+
+
+def _merit(gaps: Gaps, bar: float) -> float:
+    """Up to a point for each cut through a gap, less a fine for each cut through a group."""
+    return float(np.clip((gaps.links - bar) / 2, -CUT_FINE, 1).sum())
+
+
+def _segments(sweep: Sweep, ks: Sequence[int]) -> int:
+    def smallest(k: int) -> float:
+        mass = sweep.partitions[k].mass
+        return float(mass.min() / mass.sum())
+
+    def merit(k: int) -> float:
+        return _score(sweep, k) * (HALVES_DISCOUNT if k == 2 else 1 - 0.03 * (k - 3))
+
+    sound = [k for k in ks if not has_strays(sweep, k)]
+    useful = [k for k in sound if k <= MOST_SEGMENTS and smallest(k) >= SEGMENT_SHARE]
+    return max(useful or sound or ks, key=merit if useful else lambda k: _score(sweep, k))

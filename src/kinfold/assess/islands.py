@@ -1,0 +1,78 @@
+"""Groups of any shape: sets of rows that chains of close neighbours connect, with open space between them."""
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.assess.graph import components, squared_distances
+from kinfold.assess.terrain import Terrain
+from kinfold.assess.valley import find_valley
+
+ROWS = 1_000
+NEIGHBOURS = 6
+SPARSEST = 0.06  # the share of rows, with the farthest neighbours, that may be stepping stones
+REACH = 1.7  # rows are linked within this many times their distance to those neighbours
+SMALLEST_SHARE = 0.05
+SMALLEST_ROWS = 20
+COLUMN_STRENGTH = 5.0
+
+
+def find_islands(terrain: Terrain) -> Array:
+    """Number the terrain's rows by island. A row is -1 if it was not examined, or is on no large island."""
+    islands = np.full(len(terrain.rows), -1)
+    even = np.flatnonzero(terrain.even)
+    if len(even) < 3 * SMALLEST_ROWS:
+        return islands
+    rows = even[np.linspace(0, len(even) - 1, min(ROWS, len(even))).astype(np.intp)]
+    points = (terrain.points[rows] / (terrain.points.std() or 1)).astype(np.float32)
+    distances = squared_distances(points, points)
+    radius = np.partition(distances, NEIGHBOURS, axis=1)[:, NEIGHBOURS]
+    reach = np.where(
+        radius <= np.quantile(radius, 1 - SPARSEST), REACH**2 * np.maximum(radius, np.median(radius)), -1
+    )
+    linked = distances <= np.minimum(reach[:, None], reach)
+    label = _connected(linked)
+    large = np.flatnonzero(np.bincount(label) >= max(SMALLEST_ROWS, SMALLEST_SHARE * len(rows)))
+    on_land = np.isin(label, large)
+    if len(large) > 1 and on_land.mean() >= 0.8:
+        islands[rows[on_land]] = np.searchsorted(large, label[on_land])
+    return islands
+
+
+def _connected(linked: Array) -> Array:
+    """Join each row to one neighbour first: in many dimensions nearly every pair is linked."""
+    n = len(linked)
+    rough = components(
+        n, np.column_stack([np.arange(n), np.where(linked.any(axis=1), linked.argmax(axis=1), np.arange(n))])
+    )
+    joined: Array = components(rough.max() + 1, rough[np.argwhere(linked & (rough[:, None] < rough))])[rough]
+    return joined
+
+
+def split_column(terrain: Terrain) -> tuple[int, Array] | None:
+    """Return the feature that most clearly has groups by itself, and each row's group, if any has."""
+    measured = terrain.view.measured
+    columns = np.sort(terrain.view.points[np.ix_(terrain.even, measured)].T, axis=1)
+    found = [(_cuts(values), j) for values, j in zip(columns, measured, strict=True)]
+    cuts, j = max(found, key=lambda pair: sum(strength for _, strength in pair[0]), default=([], 0))
+    if not cuts:
+        return None
+    return int(j), np.searchsorted([place for place, _ in cuts], terrain.view.points[:, j])
+
+
+def _cuts(values: Array) -> list[tuple[float, float]]:
+    """The place and strength of each clear valley in sorted values, from left to right."""
+    n = len(values)
+    if n < 2 * SMALLEST_ROWS:
+        return []
+    below = np.arange(1, n)
+    explained = np.cumsum(values - values.mean())[:-1] ** 2 / (below * (n - below))
+    cut = int(explained.argmax()) + 1
+    # Halving a bell curve explains 64% of its variance, and no row of groups comes as low.
+    if explained[cut - 1] <= 0.7 * values.var() or min(cut, n - cut) < SMALLEST_SHARE * n:
+        return []
+    low, high = values[:cut].mean(), values[cut:].mean()
+    valley = find_valley((values - low) / (high - low))
+    if valley.strength < COLUMN_STRENGTH or valley.depth > 0.35:
+        return []
+    place = float(low + valley.middle * (high - low))
+    return [*_cuts(values[values <= place]), (place, valley.strength), *_cuts(values[values > place])]

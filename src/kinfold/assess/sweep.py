@@ -1,0 +1,121 @@
+"""One growing sweep over k on one sample. Every score is computed once, when first asked for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kinfold import kmeans
+from kinfold.arrays import Array
+from kinfold.assess.criteria import Partition, partition_of
+from kinfold.assess.findings import Block
+from kinfold.assess.gaps import LIKELY, Gaps, measure_gaps
+from kinfold.assess.sampling import REMOTE_SHARE, Sample
+from kinfold.assess.scores import table_silhouette
+from kinfold.assess.terrain import Terrain, rows_for, survey
+from kinfold.backends import as_rows
+from kinfold.methods import METHODS, refit
+from kinfold.methods.centers import cluster_centers
+
+
+@dataclass(eq=False)
+class Sweep:
+    """Clusterings of the same rows by one method. For the k-means family the cost never rises with k."""
+
+    matrix: Array  # the sample's rows
+    sample: Sample
+    method: str
+    blocks: Sequence[Block]
+    rng: np.random.Generator
+    partitions: dict[int, Partition] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.metric = METHODS[self.method].metric
+        self.rows = as_rows(self.matrix, self.sample.weights, self.metric)
+        self._fits: dict[int, kmeans.Fit] = {}
+        self._silhouettes: dict[int, float | None] = {}
+        self._gaps: dict[int, Gaps] = {}
+        self._terrains: dict[bool, Terrain] = {}
+        self._tree: Array | None = None
+        self._keep_fits(kmeans.sweep(self.rows, [1], self.rng))
+
+    def add(self, wanted: Iterable[int]) -> None:
+        """Fit the ks that are still missing."""
+        ks = sorted(set(wanted) - set(self.partitions))
+        if not METHODS[self.method].centered:
+            for k in ks:
+                labels = self._other_labels(k)
+                self._keep(k, cluster_centers(self.matrix, labels, k), labels)
+            return
+        while ks:
+            below = max(k for k in self._fits if k < ks[0])
+            above = min((k for k in self._fits if k > below), default=ks[-1] + 1)
+            run, ks = [k for k in ks if k < above], [k for k in ks if k > above]
+            self._keep_fits(kmeans.sweep(self.rows, run, self.rng, start=self._fits[below]))
+            if above in self._fits and self._fits[above].cost > self._fits[run[-1]].cost:
+                del self._fits[above]
+                ks.insert(0, above)
+
+    def restart(self, rows: Array, labels: Array) -> bool:
+        """Start a swept k again from these labelled rows. Keep the result if gaps part all its clusters."""
+        k = int(labels.max()) + 1
+        if k not in self._fits:
+            return False
+        fit = kmeans.refine(self.rows, cluster_centers(self.matrix[rows], labels, k, self.metric))
+        gaps = measure_gaps(self.terrain(k), fit.labels, k)
+        costs = [other.cost for _, other in sorted((self._fits | {k: fit}).items())]
+        kept = gaps.proved and gaps.links[0] >= LIKELY and costs == sorted(costs, reverse=True)
+        if kept:
+            self._keep_fits([fit])
+        return bool(kept)
+
+    def silhouette(self, k: int) -> float | None:
+        """The mean silhouette at a swept k."""
+        if k not in self._silhouettes:
+            self._silhouettes[k] = self.score(self.partitions[k].labels)
+        return self._silhouettes[k]
+
+    def score(self, labels: Array) -> float | None:
+        """The mean silhouette of any labelling of the sample."""
+        weights, size = self.sample.weights, len(labels)
+        return table_silhouette(
+            self.matrix, labels, self.rng, metric=self.metric, weights=weights, size=size
+        ).score
+
+    def gaps(self, k: int) -> Gaps:
+        """The valleys between the clusters at a swept k."""
+        if k not in self._gaps:
+            self._gaps[k] = measure_gaps(self.terrain(k), self.partitions[k].labels, k)
+        return self._gaps[k]
+
+    def terrain(self, k: int) -> Terrain:
+        """The rows on which k clusters are examined: few for a few clusters, all of them for many."""
+        many = rows_for(k) > rows_for(1) < len(self.matrix)
+        if many not in self._terrains:
+            weights, rare = self.sample.weights, np.arange(0)
+            if self.sample.estimated and weights is not None:
+                rare = np.argsort(weights, kind="stable")[: int(len(weights) * REMOTE_SHARE)]
+            size = len(self.matrix) if many else rows_for(1)
+            self._terrains[many] = survey(
+                self.matrix, weights, self.blocks, self.metric, self.rng, size=size, rare=rare
+            )
+        return self._terrains[many]
+
+    def _keep_fits(self, fits: Iterable[kmeans.Fit]) -> None:
+        for fit in fits:
+            self._fits[len(fit.centers)] = fit
+            self._keep(len(fit.centers), fit.centers, fit.labels)
+
+    def _keep(self, k: int, centers: Array, labels: Array) -> None:
+        self.partitions[k] = partition_of(self.matrix, self.sample.weights, self.metric, centers, labels)
+        self._silhouettes.pop(k, None)
+        self._gaps.pop(k, None)
+
+    def _other_labels(self, k: int) -> Array:
+        if self.method != "ward":
+            return refit(self.method, self.matrix, k, None, self.rng, None).assign(self.matrix).labels
+        from kinfold.methods import ward  # imports SciPy
+
+        if self._tree is None:  # one tree serves every k
+            self._tree = ward.grow(self.matrix)
+        return ward.cut(self._tree, k)
