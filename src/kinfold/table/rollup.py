@@ -19,7 +19,7 @@ Measure: TypeAlias = Literal[
     "count", "usual", "total", "mean", "spend", "recency", "span", "distinct", "share", "words"
 ]
 _KINDS: dict[str, Kind] = {"number": "number", "date": "date", "category": "text", "text": "text"}
-_MOST_LEVELS = 50
+_LEAST_COVER = 0.5  # of the rows, by the levels that get a share
 _MOST_SHARES = 12
 _LEAST_SHARE = 0.01
 _DAY = 86_400
@@ -146,10 +146,9 @@ def _measures(name: str, column: Parsed, keys: pl.Series, given: str | None) -> 
         return [Output(name, "words", sources)]
     if distinct == len(values) and given is None:
         return []  # one for each transaction: it would only repeat their count
-    if given == "category" or (
-        distinct <= min(_MOST_LEVELS, max(_MOST_SHARES, len(values) // 4)) and not is_code
-    ):
-        levels = _common_levels(column.values.filter(keys.is_not_null()))
+    levels = _common_levels(column.values.filter(keys.is_not_null()))
+    cover = _levels(values).is_in([level for level, _ in levels]).sum() / len(values)
+    if given == "category" or (not is_code and (distinct == 2 or cover >= _LEAST_COVER)):
         return [Output(f"share of {name} = {shown}", "share", sources, level) for level, shown in levels]
     return [Output(f"distinct {name}", "distinct", sources)]
 

@@ -17,7 +17,7 @@ VALUE_MARKERS = MARKERS | {
     *("n/d", "nd", "n.d.", "k.a.", "tbd", "tbc", "blank", "empty", "*", "**", ":", "_"),
     *("0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000"),
 }
-PADDING = " \t\r\n\x00\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+PADDING = " \t\r\n\x00\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

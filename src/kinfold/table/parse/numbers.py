@@ -19,7 +19,7 @@ _AMOUNT = rf"{_BEFORE}{_DIGITS}{_AFTER}"
 NUMBER = rf"^'?(?:{_AMOUNT}|(?:{CURRENCY} ?)?{_DIGITS}{_AFTER}-|(?:{CURRENCY} ?)?\( ?{_AMOUNT} ?\){_AFTER})$"
 # One mark before exactly three digits: a thousands mark to some, a decimal mark to others.
 AMBIGUOUS = r"^(?:[^0-9]{0,5}[^0-9.,])?[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]{0,12}$"
-CLOCK = r"^([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?(?:([aApP])\.?[mM]\.?)?$"
+CLOCK = r"^([0-9]{1,3}):([0-5][0-9](?:\.[0-9]+)?)(?::([0-5][0-9](?:\.[0-9]+)?))? ?(?:([aApP])\.?[mM]\.?)?$"
 HOURS = "hours"
 # A unit counts without a space before it only if it is one of these: 12B is a seat.
 _TIGHT_UNITS = (

@@ -73,14 +73,14 @@ def _stands_apart(value: float, count: int, rest: Array, low: float, high: float
     if value < 0 <= low:
         # -1 among 0 and 1 is a level of a scale.
         return value < -1 or (count > 1 and high > 3 and count > int(np.count_nonzero(rest == 0)))
-    return max(low - value, value - high) > 0.7 * (high - low)
+    return (count > 1 or abs(value) > 99) and max(low - value, value - high) > 0.7 * (high - low)
 
 
 def _far_repeats(values: Array, low: float, high: float) -> list[float]:
     """An end value that repeats, ten times further from the others than they are from each other."""
     for end in (low, high):
         rest = values[values != end]
-        if len(rest) >= _FEWEST_OTHERS and len(values) - len(rest) > 2:
+        if end != 1 and len(rest) >= _FEWEST_OTHERS and len(values) - len(rest) > 2:
             least, most = rest.min(), rest.max()
             if max(least - end, end - most) > 10 * (most - least) > 0:
                 return [end]

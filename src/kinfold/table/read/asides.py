@@ -26,7 +26,7 @@ _STATISTIC = re.compile(
     r"(?i)(?:average|avg|mean|median|min|max|minimum|maximum|count|std|sd|all|overall)\W*"
 )
 _NOTE = re.compile(
-    r"(?i)[*†‡©#¹²³`\x1a]|\(?\d+ (?:rows?|records?)|\(\w\) |\[\d\]"
+    r"(?i)[*†‡©#¹²³`]|\(?\d+ (?:rows?|records?)|\(\w\) |\[\d\]"
     r"|(?:sources?|notes?|quelle|stand|fuente|nb)\s*:"
     r"|(?:generated|exported|printed|prepared|created|downloaded|updated|last updated)(?: on| by| at| from|:)"
     r"|(?:copyright|confidential|end of (?:report|file|data)|page \d)\b"
@@ -148,14 +148,15 @@ def _is_footnote(rows: list[Row], header: Header, after_gap: list[bool]) -> bool
     announced, misplaced = _NOTE.match(label) is not None, at in header.valued
     if width < 2:
         gap = after_gap[len(rows) - 1]
-        return (misplaced and (announced or gap or " " in label)) or (announced and gap)
+        stands_out = sum(after_gap) == 1 and all(_words(label) > _words(*other.cells) for other in rows[:-1])
+        return (misplaced and (announced or gap or " " in label)) or (gap and (announced or stands_out))
     fits = any(row.sorts[column] == sort for column, sort in header.valued.items())
-    if announced and (not fits or misplaced or label.endswith(":")):
-        # "#12" and "*new" may be names, where "* provisional" and "Source: the till" are not.
-        is_name = label[1:].isalnum() and not misplaced
-        return not is_name and (bool(header.valued) or row.filled < width)
     full = [index for index, other in enumerate(rows[:-1]) if _is_full(other, header)]
     set_off = any(after_gap[max(full, default=len(rows)) + 1 : len(rows)])
+    if announced and (not fits or misplaced or set_off or ":" in label):
+        # "#12" and "*new" may be names, where "* provisional" and "Source: the till" are not.
+        is_name = label[1:].isalnum() and not misplaced
+        return not is_name and (bool(header.valued) or set_off or row.filled < width)
     if misplaced and set_off and row.filled < width:
         return True
     if fits or not full:

@@ -18,6 +18,7 @@ _DATE = (
     r"^(?:[A-Z][a-z]+day,? )?(?:[0-9]{1,4}[-/.年][0-9]{1,2}[-/.月][0-9]{1,4}"
     r"|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2}|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})"
 )
+_TITLE = re.compile(r"(?i)(?:table|sheet|figure) \d")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[^\w\s]\w?|.*/.*|(?i:[kcmµ]?[gmls]|years?|days?|units?|usd|eur|gbp|float|int)"
 )
@@ -73,6 +74,8 @@ def find_header(rows: list[Row]) -> Header:
     full = [index for index in present if rows[index].filled >= least]
     body = [rows[index] for index in full[min(len(full) // 2, _MOST_PREAMBLE) :]]
     valued = _valued_columns(body)
+    if len(full) > 2 and _is_title(rows, full[0], typical, valued):
+        full = full[1:]
     sorts = zip(*(rows[index].sorts for index in full[1:] or full), strict=True)
     usual = frozenset(column for column, each in enumerate(sorts) if each.count(BLANK) <= 0.3 * len(each))
     lines = _header_lines(rows, full, valued) if valued else _header_of_words(rows, full)
@@ -82,12 +85,20 @@ def find_header(rows: list[Row]) -> Header:
         start = _first_data_row(rows, present, full[0], valued)
         start += _states_shape(rows[start], len(present) - 1, typical)
         return Header([""] * len(rows[0].cells), None, start, valued, usual)
-    main = max(lines, key=lambda index: (len(set(rows[index].cells) - {""}), -index))
+    # Of equals, the first is the header; but over a single column, the first is a title.
+    main = max(lines, key=lambda at: (len(set(rows[at].cells) - {""}), at if typical == 1 else -at))
     if main != lines[0] and _holds_units(rows[main]) and rows[lines[0]].filled >= 0.8 * rows[main].filled:
         main = lines[0]
     above = rows[main - 1] if main and rows[main - 1].filled > 1 else None
     below = rows[main + 1] if main + 1 in lines else None
     return Header(_names(rows[main], above, below), main, lines[-1] + 1, valued, usual)
+
+
+def _is_title(rows: list[Row], index: int, width: int, valued: dict[int, str]) -> bool:
+    """Whether this is a title that its commas have cut into cells: short, wordy and set off."""
+    row = rows[index]
+    is_short = row.filled < width and row.sorts[: row.filled].count(BLANK) == 0
+    return is_short and not rows[index + 1].filled and not _misfits(row, valued)[1]
 
 
 def _heads_all_but_an_index(row: Row, width: int) -> bool:
@@ -203,19 +214,30 @@ def _with_second_lines(rows: list[Row], first: int, valued: dict[int, str]) -> l
 def _header_of_words(rows: list[Row], full: list[int]) -> list[int]:
     """With no numbers to go by, the first full row is a header unless it reads like the rows below."""
     widest = max(rows[index].filled for index in full)
-    after_gap = [index for index in full[1:8] if not rows[index - 1].filled and rows[index].filled == widest]
-    first = next(index for index in full if rows[index].filled >= 0.8 * widest or index == full[-1])
-    if first > _MOST_PREAMBLE or any(rows[index].filled > 2 for index in full if index < first):
+    first = next(index for index in full if rows[index].filled >= 0.8 * widest)
+    if any(rows[index].filled > 2 for index in full if index < first):
         first = full[0]
-    elif widest == 1 and after_gap == full[1:2] and len(full) > 8:
-        first = full[1]  # a title over a single column
-    row, later = rows[first], [rows[index] for index in full if index > first]
-    later = [other for other in later if other.cells != row.cells or widest == 1]
-    recurs = sum(any(other.cells[at] == cell for other in later) for at, cell in enumerate(row.cells) if cell)
-    is_prose = (
-        widest == 1 and len(" ".join(row.cells).split()) > 4 and not any("?" in cell for cell in row.cells)
+    later = [index for index in full if index > first]
+    if widest <= 2 and len(later) > 8 and _is_novel(rows, first, later):
+        # A title is as wide as a narrow table. Then a second row, too, is unlike all below it.
+        is_set_off = later[0] > first + 1 and all(b == a + 1 for a, b in pairwise(later[:8]))
+        if _is_novel(rows, later[0], later[1:]) and (is_set_off or _TITLE.match("".join(rows[first].cells))):
+            first, *later = later
+    cells = rows[first].cells
+    is_prose = widest == 1 and len(" ".join(cells).split()) > 4 and not any("?" in cell for cell in cells)
+    return [first] if _is_novel(rows, first, later) and not is_prose else []
+
+
+def _is_novel(rows: list[Row], index: int, later: list[int]) -> bool:
+    """Whether most of a row's cells occur nowhere below, except in a header repeated on each page."""
+    row, others = rows[index], [rows[each] for each in later]
+    unlike = [other for other in others if other.cells != row.cells]
+    is_paged = row.filled > 1 and len(unlike) >= 0.8 * len(others) and unlike[:1] == others[:1]
+    others = unlike if is_paged else others
+    recurs = sum(
+        any(other.cells[at] == cell for other in others) for at, cell in enumerate(row.cells) if cell
     )
-    return [] if 2 * recurs >= row.filled or is_prose else [first]
+    return 2 * recurs < row.filled
 
 
 def _first_data_row(rows: list[Row], present: list[int], first_full: int, valued: dict[int, str]) -> int:

@@ -69,7 +69,8 @@ def _is_in_cells(mark: str, lines: list[str]) -> bool:
 def _is_decimal_column(lines: list[str], decimal: str | None) -> bool:
     """Whether the commas are inside single numbers. Under no header, 1,5 is two numbers."""
     words = [line for line in lines[:5] if re.search(r"[^\W\d]", line) and not _are_numbers([line])]
-    if any("," in line for line in words) or not _are_numbers(lines[len(words) :], 0.7):
+    words = words if words == lines[: len(words)] else words[:1]  # the others are data
+    if any("," in line for line in words[-1:]) or not _are_numbers(lines[len(words) :], 0.7):
         return False
     return bool(words) or decimal == "," or not all("," in line for line in lines)
 
