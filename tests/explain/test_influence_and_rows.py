@@ -98,5 +98,6 @@ def test_other_ks_show_as_merges_splits_and_flows():
     assert alternatives.merges(chosen, coarser) == [[6, 7]]
     assert alternatives.splits(chosen, finer) == {5: 2}
     (flow,) = alternatives.flows([coarser, chosen], chosen)
-    assert (flow.source.tolist(), flow.cluster.tolist()) == ([0, 1, 1], [5, 6, 7])
-    np.testing.assert_allclose(flow.share, [0.4, 0.4, 0.2])
+    assert (flow.source.tolist(), flow.cluster.tolist()) == ([0, 0, 1], [6, 7, 5])
+    assert flow.target.tolist() == [0, 1, 2]  # no bundles cross
+    np.testing.assert_allclose(flow.share, [0.4, 0.2, 0.4])

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from kinfold.explain.titles import titles_of
 from tests.explain.planted import blobs, explained
 
 
@@ -101,3 +102,13 @@ def test_a_rule_on_a_date_names_a_day():
         ("when is before 2024-02-15",),
         ("when is 2024-02-15 or later",),
     ]
+
+
+def test_long_headers_keep_the_words_that_tell_them_apart():
+    ask = "On a scale from one to ten, how satisfied were you with the {} on your last visit to our store?"
+    headers = [ask.format("staff"), ask.format("parking"), "x" * 99 + "1" + "x" * 99, "x" * 199, "age"]
+    titles = list(titles_of(headers).values())
+    assert titles[:2] == ["…satisfied were you with the staff…", "…were you with the parking…"]
+    assert len(set(titles)) == 5
+    assert max(map(len, titles)) <= 40
+    assert titles[-1] == "age"

@@ -15,7 +15,7 @@ from tests.explain.planted import blobs, explained, profile
 def test_weighted_quantiles_and_effects_equal_those_of_repeated_rows(rows):
     values, groups, weights = np.array(rows).T
     sample = Sample.of(np.arange(len(rows)), groups, weights / 7, 3)
-    found = profile_of(Numbers("x", False, values.astype(float)), sample)
+    found = profile_of(Numbers("x", False, values.astype(float)), sample, "x")
     values, groups = np.repeat(values, weights), np.repeat(groups, weights)
     for group in set(groups):
         mine, rest = values[groups == group], values[groups != group]

@@ -22,6 +22,7 @@ from kinfold.explain.result import NOISE, Cluster, Explanation, Influence, Profi
 from kinfold.explain.rows import Membership as Membership
 from kinfold.explain.rules import find_rules
 from kinfold.explain.sample import Sample
+from kinfold.explain.titles import titles_of
 from kinfold.explain.traits import findings_of
 from kinfold.table.plan import ColumnPlan, Encoded
 
@@ -58,6 +59,7 @@ def explain(
         for plan in columns
         if plan.used or plan.name in described
     }
+    titles = titles_of(list(sources))
     ids, sizes, group_of = _groups(membership.labels, encoded.blank)
     everyone = _rows_that_count(order, group_of, encoded, len(ids))
     limit = np.clip(_CELLS // encoded.matrix.shape[1], _FEWEST_ROWS, _MOST_ROWS)
@@ -67,10 +69,12 @@ def explain(
     influence = measure_influence(spread, features)
     ranked = [each.column for each in influence]
     facets = [facet for column in ranked for facet in sources[column].facets(sample.rows)]
-    profiles = [profile_of(facet, sample) for facet in facets]
+    profiles = [profile_of(facet, sample, titles[facet.column]) for facet in facets]
     # An outcome may be rare, and its rates get quoted, so described columns use every row.
     outcomes = [
-        profile_of(facet, everyone) for name in described for facet in sources[name].facets(everyone.rows)
+        profile_of(facet, everyone, titles[name])
+        for name in described
+        for facet in sources[name].facets(everyone.rows)
     ]
     cells = single.Cells(sources, {profile.column: profile for profile in reversed([*profiles, *outcomes])})
 
@@ -112,6 +116,7 @@ def explain(
         projection=projection,
         scatter=single.scatter_of(sample, spread.rows @ projection.axes.T, membership.labels, ranked, cells),
         shown_columns=shown,
+        titles=titles,
         sampled_rows=len(sample) if len(sample) < len(everyone) else None,
         warnings=(
             *dominance_warnings(influence, spread, features, sample),

@@ -25,15 +25,13 @@ class Flows:
 
 def flows(labellings: Sequence[Array], chosen: Array) -> list[Flows]:
     """Return the flows between each labelling and the next, coarsest first."""
-    ordered = []
-    place = np.zeros(len(chosen))
-    for labels in labellings:
-        parts = np.unique(labels, return_inverse=True)[1]
-        sizes = np.bincount(parts)
-        # Each part goes where its rows were, so that few bundles cross.
-        order = np.lexsort((np.bincount(parts, chosen) / sizes, np.bincount(parts, place) / sizes))
-        place = np.argsort(order)[parts]
-        ordered.append(place)
+    ordered = [np.unique(labels, return_inverse=True)[1] for labels in labellings]
+    # Each part moves to where its rows lie at the neighbouring k, there and back, so that few bundles cross.
+    forth = list(pairwise(range(len(ordered))))
+    for fixed, moved in [*forth, *((after, before) for before, after in reversed(forth)), *forth]:
+        parts = ordered[moved]
+        order = np.argsort(np.bincount(parts, ordered[fixed]) / np.bincount(parts), kind="stable")
+        ordered[moved] = np.argsort(order)[parts]
     ids, clusters = np.unique(chosen, return_inverse=True)
     lanes = np.bincount(clusters, np.sum(ordered, axis=0)) / np.bincount(clusters)
     found = []

@@ -9,11 +9,11 @@ import polars as pl
 
 from kinfold.arrays import Array
 from kinfold.explain.result import Aspect
+from kinfold.table.features.words import words_of
 
 MAX_LEVELS = 300
 _MIN_WORD_ROWS = 3  # a rarer word describes a row, not a cluster
 _TEXT_CHARACTERS = 1_000
-_WORD = r"\p{Han}{1,2}|[\p{L}&&\P{Han}][\p{L}\p{M}&&\P{Han}]+"  # Chinese has no spaces: take it in pairs
 _FILLER = (
     "an and are as at be but by for from had has have he her his in is it its my of on or our she so that "
     "the their they this to was we were with you your"
@@ -102,12 +102,12 @@ def _categories(column: str, texts: pl.Series) -> Levels:
 
 
 def _words(column: str, cells: pl.Series) -> Levels:
-    found = cells.str.head(_TEXT_CHARACTERS).str.to_lowercase().str.extract_all(_WORD).list.unique()
-    pairs = found.to_frame("word").with_row_index().explode("word").drop_nulls()
-    pairs = pairs.filter(~pl.col("word").is_in(_FILLER.split()))
+    word = pl.col("word")
+    pairs = words_of(cells.fill_null("").str.head(_TEXT_CHARACTERS)).unique(maintain_order=True)
+    pairs = pairs.filter(word.str.len_chars() > 1, ~word.is_in(_FILLER.split()))
     levels, places, codes = _commonest(pairs["word"], _MIN_WORD_ROWS)
     # An empty note is a note without the word, so every row counts.
-    return Levels(column, "word", levels, pairs["index"].to_numpy()[places], codes, np.ones(len(cells), bool))
+    return Levels(column, "word", levels, pairs["text"].to_numpy()[places], codes, np.ones(len(cells), bool))
 
 
 def _commonest(texts: pl.Series, fewest: int) -> tuple[tuple[str, ...], Array, Array]:

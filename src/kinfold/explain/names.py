@@ -70,7 +70,7 @@ def _first_name(findings: Sequence[Finding], kin: Mapping[str, str]) -> Name:
 
 
 def _clashes(names: Sequence[Name], fixed: Mapping[int, str]) -> list[tuple[int, list[int]]]:
-    """Return each free group whose name, in any order or capitals, is also that of others; and those others."""
+    """Return each free group with the others that have its name, in any order or capitals."""
     by_gist = defaultdict(list)
     for group, name in enumerate(names):
         text = fixed.get(group) or ", ".join(name.values()) or "close to average"
@@ -86,7 +86,7 @@ def _clashes(names: Sequence[Name], fixed: Mapping[int, str]) -> list[tuple[int,
 def _told_apart(
     name: Name, group: int, rivals: list[int], findings: Sequence[Finding], profiles: Sequence[Profile]
 ) -> Name:
-    """Add a phrase, or make one more exact, for the column in which the group differs most from its rivals."""
+    """Add a phrase, or make one more exact, where the group differs most from its rivals."""
     unsaid = {each.trait.column: each.brief for each in reversed(findings) if each.trait.column not in name}
     best, best_gap = name, _TELLS_APART
     for profile in profiles[:_PROFILES_TRIED]:
@@ -114,4 +114,4 @@ def _near(profile: NumberProfile, group: int) -> str:
     if not profile.is_date and spread > 0:
         median = round(median, 1 - int(np.floor(np.log10(min(spread, abs(median) or spread)))))
     value = wording.measure(median, profile.overall, profile.is_date)
-    return f"{wording.shorten(profile.column, BRIEF)} near {value}"
+    return f"{profile.title} near {value}"

@@ -8,11 +8,11 @@ from kinfold.explain.result import QUANTILES, NumberProfile, Profile, ShareProfi
 from kinfold.explain.sample import Sample, ratio
 
 
-def profile_of(facet: Facet, sample: Sample) -> Profile:
-    return _numbers(facet, sample) if isinstance(facet, Numbers) else _shares(facet, sample)
+def profile_of(facet: Facet, sample: Sample, title: str) -> Profile:
+    return _numbers(facet, sample, title) if isinstance(facet, Numbers) else _shares(facet, sample, title)
 
 
-def _numbers(facet: Numbers, sample: Sample) -> NumberProfile:
+def _numbers(facet: Numbers, sample: Sample, title: str) -> NumberProfile:
     n_groups = len(sample.totals)
     known = np.flatnonzero(np.isfinite(facet.values))
     order = known[np.argsort(facet.values[known])]
@@ -23,6 +23,7 @@ def _numbers(facet: Numbers, sample: Sample) -> NumberProfile:
     ends = np.cumsum(np.bincount(groups, minlength=n_groups))[:-1]
     return NumberProfile(
         column=facet.column,
+        title=title,
         is_date=facet.is_date,
         quantiles=np.array([_quantiles(values[part], weights[part]) for part in np.split(by_group, ends)]),
         overall=_quantiles(values, weights),
@@ -54,7 +55,7 @@ def _cliffs_deltas(values: Array, groups: Array, weights: Array, totals: Array) 
     return ratio(wins, totals * (totals.sum() - totals)).clip(-1, 1)
 
 
-def _shares(facet: Levels, sample: Sample) -> ShareProfile:
+def _shares(facet: Levels, sample: Sample, title: str) -> ShareProfile:
     shape = len(sample.totals), len(facet.levels)
     cells = sample.groups[facet.rows] * shape[1] + facet.codes
     counts = np.bincount(cells, sample.weights[facet.rows], shape[0] * shape[1]).reshape(shape).astype(float)
@@ -63,5 +64,5 @@ def _shares(facet: Levels, sample: Sample) -> ShareProfile:
     elsewhere = ratio(counts.sum(axis=0) - counts, known.sum() - known, np.nan)
     overall = ratio(counts.sum(axis=0), known.sum(), np.nan)
     return ShareProfile(
-        facet.column, facet.aspect, facet.levels, shares, overall, np.nan_to_num(shares - elsewhere)
+        facet.column, title, facet.aspect, facet.levels, shares, overall, np.nan_to_num(shares - elsewhere)
     )

@@ -24,6 +24,7 @@ class NumberProfile:
     """A number or date column in each of g groups, in the order of `Explanation.groups`. NaN: no value."""
 
     column: str
+    title: str  # the header, shortened if it is long
     is_date: bool
     quantiles: Array  # (g, 5), at QUANTILES
     overall: Array  # (5,)
@@ -37,6 +38,7 @@ class ShareProfile:
     """How often each level, word or part of a date occurs in each of g groups."""
 
     column: str
+    title: str
     aspect: Aspect
     levels: tuple[str, ...]  # with the user's labels in place of codes
     shares: Array  # (g, levels)
@@ -155,6 +157,7 @@ class Explanation:
     projection: Projection
     scatter: Scatter
     shown_columns: tuple[str, ...]
+    titles: dict[str, str]  # of the used and described columns
     sampled_rows: int | None  # how many rows the profiles and rules rest on, if not all
     warnings: tuple[str, ...]
 

@@ -186,7 +186,7 @@ def _measure(conditions: list[_Condition], sample: Sample, group: int) -> Rule:
 def _describe(bounds: list[_Condition]) -> str:
     """Write the one or two bounds on a test, the lower first."""
     profile, level, above = bounds[0].test.profile, bounds[0].test.level, bounds[0].above
-    column = wording.shorten(profile.column, 60)
+    column = profile.title
     if isinstance(profile, NumberProfile):
         return f"{column} is " + " and ".join(_bound(profile, bound) for bound in bounds)
     if (

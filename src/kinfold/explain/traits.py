@@ -10,9 +10,8 @@ from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile,
 from kinfold.explain.sample import ratio
 
 MAX_TRAITS = 8
-BRIEF = 30  # characters of a header or a level in a name
+BRIEF = 30  # characters of a level in a name
 _MIN_EFFECT = 0.15  # below this Cliff's delta is conventionally negligible
-_MIN_WORD_EFFECT = 0.05
 _CANDIDATES = 24
 _YES = frozenset({"yes", "y", "true", "t"})
 _NO = frozenset({"no", "n", "false", "f", "none"})
@@ -44,7 +43,7 @@ def findings_of(profiles: Sequence[Profile], group: int, influence: Mapping[str,
 
 def level_phrase(profile: ShareProfile, level: int, limit: int = 60) -> str:
     """Say that a row has this level, word or day."""
-    column, text = wording.shorten(profile.column, limit), wording.shorten(profile.levels[level], limit)
+    column, text = profile.title, wording.shorten(profile.levels[level], limit)
     match profile.aspect:
         case "word":
             return f"“{text}” in {column}"
@@ -68,7 +67,9 @@ def _findings(profile: Profile, group: int) -> Iterator[Finding]:
     effects = profile.effects[group]
     is_word = profile.aspect == "word"
     for level in np.argsort(-effects, kind="stable")[: 3 if is_word else 2].tolist():
-        if effects[level] >= (_MIN_WORD_EFFECT if is_word else _MIN_EFFECT):
+        # Most words are rare, so a few points can mean twice as common.
+        stands_out = is_word and profile.shares[group, level] >= max(0.1, 2 * profile.overall[level])
+        if effects[level] >= _MIN_EFFECT or stands_out:
             yield _of_level(profile, group, level)
     if profile.aspect in ("category", "word") and len(effects) > 2:
         level = int(effects.argmin())
@@ -89,8 +90,8 @@ def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
     if word != "mid" and (own[MEDIAN] - usual[MEDIAN]) * effect <= 0:  # mostly zeros: the medians say nothing
         value = "mean " + wording.measure(profile.means[group], usual, profile.is_date)
         overall = wording.measure(profile.overall_mean, usual, profile.is_date)
-    trait = Trait(profile.column, f"{word} {wording.shorten(profile.column, 60)}", value, overall, effect)
-    yield Finding(trait, score, f"{word} {wording.shorten(profile.column, BRIEF)}", profile.column)
+    trait = Trait(profile.column, f"{word} {profile.title}", value, overall, effect)
+    yield Finding(trait, score, trait.phrase, profile.column)
 
 
 def _of_level(profile: ShareProfile, group: int, level: int) -> Finding:

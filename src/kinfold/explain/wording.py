@@ -61,7 +61,7 @@ def percent(share: float) -> str:
     """Write a share, never rounding "a few" to none or "nearly all" to all."""
     if not math.isfinite(share):
         return BLANK
-    if 1e-9 < share < 0.01:
+    if 1e-9 < share < 0.0095:
         return "<0.1%" if share < 0.001 else f"{share:.1%}"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{abs(share):.0%}"
 

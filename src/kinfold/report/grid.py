@@ -14,7 +14,7 @@ _NOTABLE = 0.15
 
 @dataclass(frozen=True, eq=False)
 class GridRow:
-    column: str
+    column: str  # its title
     detail: str  # the level, word or statistic
     overall: str
     values: list[str]  # one for each group shown
@@ -23,14 +23,20 @@ class GridRow:
 
 def grid_rows(profiles: Sequence[Profile], groups: Sequence[int], levels: int) -> Iterator[GridRow]:
     """Yield a row for each number, and for up to `levels` telling levels of each other column."""
+    seen = set()
     for profile in profiles:
         if isinstance(profile, NumberProfile):
             yield _number_row(profile, groups)
             continue
-        for level in _telling_levels(profile, levels):
+        for level in telling_levels(profile, levels):
+            # "No internet service" in six columns is one fact. Shares of all or none can match by chance.
+            shares = profile.shares[:, level].round(6)
+            if shares.tobytes() in seen and len(profile.levels) > 2 and not np.isin(shares, (0, 1)).all():
+                continue
+            seen.add(shares.tobytes())
             text = profile.levels[level]
             yield GridRow(
-                profile.column,
+                profile.title,
                 f"“{text}”" if profile.aspect == "word" else text,
                 wording.percent(profile.overall[level]),
                 [wording.percent(share) for share in profile.shares[groups, level]],
@@ -47,11 +53,11 @@ def _number_row(profile: NumberProfile, groups: Sequence[int]) -> GridRow:
         wording.measure(value, profile.overall, profile.is_date) for value in (overall, *values[groups])
     ]
     return GridRow(
-        profile.column, "mean" if flat else "", written[0], written[1:], profile.effects[groups].tolist()
+        profile.title, "mean" if flat else "", written[0], written[1:], profile.effects[groups].tolist()
     )
 
 
-def _telling_levels(profile: ShareProfile, limit: int) -> list[int]:
+def telling_levels(profile: ShareProfile, limit: int) -> list[int]:
     if not profile.levels:
         return []
     strength: Array = abs(profile.effects).max(axis=0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.explain import wording
-from kinfold.explain.result import NOISE, Projection, Scatter
+from kinfold.explain.result import NOISE, Explanation, Projection
 from kinfold.report.chart import Chart, Json, axis, hover, label, layout, named_axis, numbers
 from kinfold.report.palette import GREY, INK, LEVEL_SHADES, Look
 
@@ -15,8 +15,9 @@ _CELLS = 36  # along each side of the grid that stands in for single rows
 _LABELLED = 100
 
 
-def pca(scatter: Scatter, projection: Projection, looks: Mapping[int, Look], sample_rows: bool) -> Chart:
+def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool) -> Chart:
     """Draw each row with its cells on hover or, without sample rows, only the crowd in each grid square."""
+    scatter, projection = explanation.scatter, explanation.projection
     is_line = projection.explained_variance[1] == 0
     points = scatter.points.copy()
     cell = np.ptp(points, axis=0) / _CELLS
@@ -26,14 +27,14 @@ def pca(scatter: Scatter, projection: Projection, looks: Mapping[int, Look], sam
         spread = (np.arange(len(points)) * 0.618 % 1 - 0.5) * 0.6 * sample_rows
         points[:, 1] = np.array([lanes[id_] for id_ in scatter.clusters.tolist()]) + spread
     data, tags = [], []
-    for look in sorted(looks.values(), key=lambda look: look.id != NOISE):
-        if not (mine := np.flatnonzero(scatter.clusters == look.id)).size:
+    for id_, look in sorted(looks.items()):  # noise first, underneath
+        if not (mine := np.flatnonzero(scatter.clusters == id_)).size:
             continue
         trace: Json = {"type": "scatter", "mode": "markers", "name": label(look.label)}
-        trace |= _rows(scatter, points, mine, look) if sample_rows else _squares(points[mine], cell, look)
+        trace |= _rows(explanation, points, mine, look) if sample_rows else _squares(points[mine], cell, look)
         trace["marker"] |= {"color": look.colour, "symbol": look.symbol}
         data.append(trace)
-        if look.id != NOISE and not is_line and len(looks) <= _LABELLED:
+        if id_ != NOISE and not is_line and len(looks) <= _LABELLED:
             tags.append(_tag(look, np.median(trace["x"]), np.median(trace["y"]), small=len(looks) > 20))
     x, y = (
         axis(f"Component {place + 1} ({wording.percent(share)} of the variance)", fixedrange=False)
@@ -45,9 +46,10 @@ def pca(scatter: Scatter, projection: Projection, looks: Mapping[int, Look], sam
     return Chart("The rows in two dimensions", data, layout(height, x, y, annotations=tags, dragmode="zoom"))
 
 
-def _rows(scatter: Scatter, points: Array, mine: Array, look: Look) -> Json:
+def _rows(explanation: Explanation, points: Array, mine: Array, look: Look) -> Json:
+    scatter, titles = explanation.scatter, explanation.titles
     lines = [
-        f"{label(column, 32)}: %{{customdata[{place + 1}]}}" for place, column in enumerate(scatter.cells)
+        f"{label(titles[column])}: %{{customdata[{place + 1}]}}" for place, column in enumerate(scatter.cells)
     ]
     size, opacity = (8, 0.8) if len(points) <= 500 else (6, 0.65) if len(points) <= 2000 else (4.5, 0.55)
     return {
@@ -88,7 +90,7 @@ def _tag(look: Look, x: float, y: float, small: bool) -> Json:
     } | box
 
 
-def loadings(projection: Projection) -> Chart:
+def loadings(projection: Projection, titles: Mapping[str, str]) -> Chart:
     top = projection.loadings[:LOADINGS]
     data = [
         {"type": "bar", "orientation": "h", "name": f"Component {place + 1}", "marker": {"color": shade}}
@@ -97,10 +99,10 @@ def loadings(projection: Projection) -> Chart:
         for place, shade in enumerate((LEVEL_SHADES[0], GREY))
         if projection.explained_variance[place] > 0
     ]
-    names = [label(each.column, 22) + ("" if each.signed else " *") for each in top]
+    names = [label(titles[each.column], 26) + ("" if each.signed else " *") for each in top]
     y = named_axis(names, range=[len(top) - 0.4, -0.6])
     x = axis("Loading", zeroline=True, zerolinecolor=GREY)
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 1, "xanchor": "right"}
-    note = "" if all(each.signed for each in top) else "* several features: size only, no direction"
+    note = "" if all(each.signed for each in top) else "* size only"
     shape = layout(110 + 39 * len(top), x, y, showlegend=True, legend=legend, bargap=0.35)
     return Chart("What the axes are made of", data, shape, note)

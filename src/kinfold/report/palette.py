@@ -21,19 +21,14 @@ LEVEL_SHADES = ("#33404f", "#c5ccd5", "#7d8a9a", "#e4e8ec", "#566372", "#a3adba"
 
 @dataclass(frozen=True)
 class Look:
-    id: int
+    tag: str  # what stands for the cluster along an axis
     name: str
     colour: str
     symbol: str
 
     @property
-    def tag(self) -> str:
-        """What stands on the cluster's chip and along an axis."""
-        return "noise" if self.id == NOISE else str(self.id)
-
-    @property
     def label(self) -> str:
-        return self.name if self.id == NOISE else f"{self.id} · {self.name}"
+        return f"{self.tag} · {self.name}" if self.tag.isdecimal() else self.name
 
     @property
     def ink(self) -> str:
@@ -49,7 +44,7 @@ def looks_of(groups: Sequence[Cluster]) -> dict[int, Look]:
         slot = group.id if group.id < len(COLOURS) else next(spare)
         lap, place = divmod(slot, len(COLOURS))
         style = (GREY, "x") if group.id == NOISE else (COLOURS[place], _SYMBOLS[lap % len(_SYMBOLS)])
-        looks[group.id] = Look(group.id, group.name, *style)
+        looks[group.id] = Look("noise" if group.id == NOISE else str(group.id), group.name, *style)
     return looks
 
 

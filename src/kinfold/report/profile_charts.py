@@ -7,9 +7,10 @@ import numpy as np
 from kinfold.explain import wording
 from kinfold.explain.result import Explanation, Influence, NumberProfile, Profile, ShareProfile
 from kinfold.report.chart import Chart, Json, axis, hover, label, layout, named_axis, numbers
-from kinfold.report.grid import GridRow
+from kinfold.report.grid import GridRow, telling_levels
 from kinfold.report.palette import EFFECT_SCALE, GREY, LEVEL_SHADES, SOFT, Look, faded, ink_on
 
+_ALL = Look("All", "All rows", GREY, "circle")
 _INFLUENCE_BARS = 15
 _SKEWED = 30  # the 95th percentile over the 25th, past which boxes are unreadable on a plain axis
 
@@ -23,7 +24,7 @@ def by_cluster(
     trace |= {"text": list(texts), "textposition": "outside" if len(looks) <= 12 else "none"}
     trace |= hover(f"{label(look.label)}<br>{text}" for look, text in zip(looks, texts, strict=True))
     x = named_axis([look.tag for look in looks], "Cluster")
-    return Chart(title, [trace], layout(240, x, y, bargap=0.35, margin={"l": 8, "r": 8, "t": 24, "b": 8}))
+    return Chart(title, [trace], layout(230, x, y, bargap=0.35, margin={"l": 8, "r": 8, "t": 24, "b": 8}))
 
 
 def sizes(explanation: Explanation, looks: Mapping[int, Look]) -> Chart:
@@ -54,15 +55,21 @@ def heatmap(rows: Sequence[GridRow], looks: Sequence[Look]) -> Chart:
 
 def distribution(profile: Profile, shown: Mapping[int, Look]) -> Chart:
     """One column in each of the groups `shown`, which are keyed by their place in the profile."""
-    x = named_axis([*(look.tag for look in shown.values()), "All"], "Cluster")
+    x = named_axis([look.tag for look in (*shown.values(), _ALL)], "Cluster")
     if isinstance(profile, NumberProfile):
         return _boxes(profile, shown, x)
-    return _stacks(profile, shown, x)
+    if len(profile.levels) > 2:
+        return _stacks(profile, shown, x)
+    (level,) = telling_levels(profile, 1)
+    shares = [*profile.shares[list(shown), level], profile.overall[level]]
+    title = f"{profile.title}: {wording.shorten(profile.levels[level], 30)}"
+    texts = [label(wording.percent(share)) for share in shares]
+    return by_cluster(title, shares, texts, [*shown.values(), _ALL], axis(tickformat=".0%"))
 
 
 def _boxes(profile: NumberProfile, shown: Mapping[int, Look], x: Json) -> Chart:
     boxes = [(look.label, look.colour, profile.quantiles[group]) for group, look in shown.items()]
-    boxes.append(("All rows", GREY, profile.overall))
+    boxes.append((_ALL.label, _ALL.colour, profile.overall))
     data = []
     for place, (name, colour, quantiles) in enumerate(boxes):
         if np.isnan(quantiles).any():
@@ -74,10 +81,10 @@ def _boxes(profile: NumberProfile, shown: Mapping[int, Look], x: Json) -> Chart:
         data.append(trace | {part: [value] for part, value in zip(parts, values, strict=True)})
     lowest = min(quantiles[0] for _, _, quantiles in boxes if not np.isnan(quantiles[0]))
     if profile.is_date:
-        return Chart(profile.column, data, layout(230, x, axis(type="date")))
+        return Chart(profile.title, data, layout(230, x, axis(type="date")))
     if lowest > 0 and profile.overall[-1] > _SKEWED * profile.overall[1]:
-        return Chart(profile.column, data, layout(230, x, axis(type="log", dtick=1)), "log scale")
-    return Chart(profile.column, data, layout(230, x, axis(exponentformat="B")))
+        return Chart(profile.title, data, layout(230, x, axis(type="log", dtick=1)), "log scale")
+    return Chart(profile.title, data, layout(230, x, axis(exponentformat="B")))
 
 
 def _stacks(profile: ShareProfile, shown: Mapping[int, Look], x: Json) -> Chart:
@@ -104,14 +111,16 @@ def _stacks(profile: ShareProfile, shown: Mapping[int, Look], x: Json) -> Chart:
     ]
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal", "font": {"size": 11}}
     y = axis(tickformat=".0%", range=[0, 1])
-    return Chart(profile.column, data, layout(230, x, y, barmode="stack", showlegend=True, legend=legend))
+    # Long names stack up one to a line, and must not squeeze the bars.
+    height = 230 + (20 * len(stacks) if sum(len(name) + 6 for name, _ in stacks) > 60 else 0)
+    return Chart(profile.title, data, layout(height, x, y, barmode="stack", showlegend=True, legend=legend))
 
 
-def influence(columns: Sequence[Influence]) -> Chart:
+def influence(columns: Sequence[Influence], titles: Mapping[str, str]) -> Chart:
     top = columns[:_INFLUENCE_BARS]
     trace = {"type": "bar", "orientation": "h", "y": list(range(len(top))), "marker": {"color": SOFT}}
     trace |= {"x": numbers(each.share for each in top)}
     trace |= hover(f"{label(each.column)}: {label(wording.percent(each.share))}" for each in top)
-    y = named_axis([label(each.column, 28) for each in top], range=[len(top) - 0.4, -0.6])
+    y = named_axis([label(titles[each.column]) for each in top], range=[len(top) - 0.4, -0.6])
     x = axis("Share of the separation", tickformat=".0%", rangemode="tozero")
     return Chart("Influence of each column", [trace], layout(80 + 24 * len(top), x, y))

@@ -8,7 +8,7 @@ from functools import cached_property
 from kinfold.assess.findings import SweepPoint
 from kinfold.explain import alternatives
 from kinfold.explain.names import as_sentence
-from kinfold.explain.result import NOISE, Cluster, Influence, NumberProfile, Profile, Trait
+from kinfold.explain.result import Cluster, Influence, NumberProfile, Profile, Trait
 from kinfold.report import choice_charts, map_charts, profile_charts
 from kinfold.report.chart import Chart, axis
 from kinfold.report.grid import GridRow, grid_rows
@@ -18,7 +18,7 @@ from kinfold.table.plan import ColumnPlan
 
 FULL_ROOM = 64
 _DISTRIBUTIONS = 6
-_PAGE_CHARACTERS = 125
+_PAGE_CHARACTERS = 132
 _LEVELS, _OUTCOME_LEVELS = 3, 8
 
 
@@ -53,13 +53,11 @@ class View:
 
     @cached_property
     def shown_ids(self) -> list[int]:
-        return [look.id for look in self.shown.values()]
+        return [self.result.explanation.groups[place].id for place in self.shown]
 
     @cached_property
     def detailed(self) -> list[Cluster]:
-        return [
-            self.result.explanation.groups[place] for place, look in self.shown.items() if look.id != NOISE
-        ]
+        return [cluster for cluster in self.result.explanation.clusters if cluster.id in self.shown_ids]
 
     @cached_property
     def grid(self) -> list[GridRow]:
@@ -83,6 +81,12 @@ class View:
             best.setdefault(row.column, row)
         return [(row, row.values[self.shown_ids.index(id_)]) for row in list(best.values())[:2]]
 
+    @property
+    def slices(self) -> list[tuple[int, ...]]:
+        """Where there are natural groups, the sets of clusters that only cut one of them up."""
+        verdict = self.result.verdict
+        return [ids for ids in verdict.evidence.groups if len(ids) > 1 and verdict.name == "natural"]
+
     def phrase(self, trait: Trait) -> str:
         return as_sentence(trait.phrase, [trait.column])
 
@@ -104,8 +108,8 @@ class View:
         for place, column in places[:1] + [p for p in places[1:] if p[1] in described][:2] + places[1:]:
             if place in kept:
                 continue
-            longest_word = max(map(len, column.split()), default=0)
-            width += 3 + min(36, max(longest_word, *(len(row.cells[place]) for row in rows)))
+            longest_word = max(map(len, explanation.titles[column].split()), default=0)
+            width += 3 + min(28, max(longest_word, *(len(row.cells[place]) for row in rows)))
             if width > _PAGE_CHARACTERS:
                 break
             kept.append(place)
@@ -140,8 +144,8 @@ class View:
         for prefix, profiles in (("distribution", explanation.profiles), ("outcome", explanation.described)):
             for profile in [each for each in profiles if _has_distribution(each)][:_DISTRIBUTIONS]:
                 yield f"{prefix}:{profile.column}", profile_charts.distribution(profile, self.shown)
-        yield "pca", map_charts.pca(explanation.scatter, explanation.projection, self.looks, self.sample_rows)
-        yield "loadings", map_charts.loadings(explanation.projection)
+        yield "pca", map_charts.pca(explanation, self.looks, self.sample_rows)
+        yield "loadings", map_charts.loadings(explanation.projection, explanation.titles)
         if result.choice is not None and result.swept_ids is not None and len(result.choice.sweep) > 1:
             yield from ((f"k:{name}", chart) for name, chart in choice_charts.curves(result.choice, result.k))
             yield "splits", choice_charts.splits(result.choice, result.swept_ids, self.looks)
@@ -156,7 +160,7 @@ class View:
                 y = axis(range=[min(0, *values) * 1.5, 1], zeroline=True)
                 texts = [f"{value:.2f}" for value in values]
                 yield name, profile_charts.by_cluster(name.capitalize(), values, texts, looks, y)
-        yield "influence", profile_charts.influence(explanation.influence)
+        yield "influence", profile_charts.influence(explanation.influence, explanation.titles)
         if result.comparison is not None:
             yield "agreement", choice_charts.agreement(result.comparison)
 
