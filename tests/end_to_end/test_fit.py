@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
 import kinfold
-from kinfold.study.labelled import OUR_COLUMNS
+from kinfold.study.our_columns import OUR_COLUMNS
 from tests.end_to_end.tables import blobs, clusters_in, customers, summary_in
 
 WINE = ("--truth", "Class", "--scale", "standard", "-k", "2..6", "--select", "silhouette")
@@ -220,6 +220,7 @@ def test_labels_name_coded_values(cli):
     cli("fit", "t.csv", "-k", 2, "--label", "Region:1=Lisbon", "--label", "Region:2=Oporto", "--out", "o")
     assert "Lisbon" in Path("o/report.html").read_text(encoding="utf-8")
     assert pl.read_csv("o/labels.csv")["Region"].unique().sort().to_list() == [1, 2]
+    assert "does not hold: '7'" in cli("fit", "t.csv", "-k", 2, "--label", "region:7=Faro").out
 
 
 def test_a_study_shows_itself_and_can_be_renamed(tmp_path):

@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 
 import kinfold
 from kinfold.study import archive
-from kinfold.study.labelled import OUR_COLUMNS
 from kinfold.study.model import AssignWarning
 from kinfold.study.options import METHODS
+from kinfold.study.our_columns import OUR_COLUMNS
 from tests.end_to_end.tables import CORNERS, blobs, clusters_in, customers, summary_in
 
 STORED = Path(__file__).parent / "stored"
@@ -87,7 +87,7 @@ def test_a_file_read_in_batches_gives_the_same_rows_and_notices(cli, study, save
 
 
 def test_an_unseen_level_is_flagged_and_counted_and_a_respelt_one_is_not(study):
-    rows = pl.concat([customers(600)[:1]] * 4).with_columns(
+    rows = pl.concat([customers(600).drop_nulls()[:1]] * 4).with_columns(
         region=pl.Series(["north", "North ", "west", None])
     )
     with pytest.warns(AssignWarning, match="region"):
@@ -134,6 +134,17 @@ def test_drift_names_only_the_column_that_changed(study, change, named):
     notice = drift(study.model, customers(400, seed=5).with_columns(change))
     assert named in notice
     assert notice.count("(") == 1
+
+
+def test_a_long_tail_of_new_levels_is_expected_where_training_had_one():
+    def towns(rows, seed):
+        town = np.random.default_rng(seed).zipf(1.3, rows) % 5000
+        return blobs([rows // 2] * 2, seed).with_columns(town=pl.Series([f"T{each}" for each in town]))
+
+    model = kinfold.fit(towns(400, 0), k=2, type={"town": "category"}).model
+    assert drift(model, towns(5000, 1)) is None
+    with pytest.warns(AssignWarning, match="town"):
+        assert model.assign(towns(5000, 1))["outlier"].mean() < 0.03
 
 
 def test_later_dates_are_no_drift_and_no_outliers():

@@ -7,7 +7,7 @@ import pytest
 
 from kinfold import InputError
 from kinfold.study import export
-from kinfold.study.labelled import OUR_COLUMNS
+from kinfold.study.our_columns import OUR_COLUMNS
 from kinfold.table.source import ReadOptions, Table
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "-A1", '=HYPERLINK("x","y")', "-1+A1", "＝1"]

@@ -14,13 +14,16 @@ from kinfold.study.atomic import publishing
 from kinfold.study.drift import Baseline, Counts, Drift
 from kinfold.study.export import writer_for
 from kinfold.study.intake import Intake, read_options
-from kinfold.study.labelled import labelled, like, with_inputs_restored
+from kinfold.study.labelled import labelled, like
 from kinfold.study.options import Options
+from kinfold.study.our_columns import with_inputs_restored
 from kinfold.study.placement import Placer
 from kinfold.study.progress import Progress
 from kinfold.table.encoding import Encoding
 from kinfold.table.read import read_batches, read_table
 from kinfold.table.source import Table
+
+_SOME_OF_ALL = re.compile(r"(?<= )(\d[\d,]*) of \d+(?:,\d{3})*")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +46,7 @@ class Assignment:
         self.blank = 0
         self.outliers = 0
         self._model, self._source, self._options = model, source, options
+        self._batched = False
         self._counts: Counts | None = None
         self._remarks: dict[str, list[str]] = {}
 
@@ -74,10 +78,7 @@ class Assignment:
 
     def notices(self) -> list[str]:
         drift = self.drift
-        remarks = [
-            first + (" Later rows of the file have more of the same." if rest else "")
-            for first, *rest in self._remarks.values()
-        ]
+        remarks = [_merged(each, self.rows, self._batched) for each in self._remarks.values()]
         return [*([drift.notice] if drift else []), *remarks, *self._model.caveats]
 
     def _batches(self) -> Iterator[Table]:
@@ -85,6 +86,7 @@ class Assignment:
         shape = model.intake.reader(self._options)
         whole = model.intake.rollup is not None
         for read in [read_table(self._source, reading)] if whole else read_batches(self._source, reading):
+            self._batched = self._counts is not None
             table = shape(read)
             model.intake.check_joined(model.encoding, table, self._options)
             encoded = model.encoding.encode(with_inputs_restored(table), reading)
@@ -98,6 +100,15 @@ class Assignment:
             for remark in (*table.notes, *encoded.warnings):
                 self._remarks.setdefault(_gist(remark), []).append(remark)
             yield replace(table, frame=labelled(table.frame, placed, model.names))
+
+
+def _merged(remarks: list[str], rows: int, batched: bool) -> str:
+    """One remark for the whole file, from those of its batches. The examples are the first batch's."""
+    counts = [found for each in remarks if (found := _SOME_OF_ALL.search(each))]
+    if len(counts) < len(remarks):
+        return remarks[0] + " Later rows have more of the same." * (len(set(remarks)) > 1)
+    total = sum(int(found[1].replace(",", "")) for found in counts)
+    return _SOME_OF_ALL.sub(f"{total:,} of {rows:,}", remarks[0], count=1) if batched else remarks[0]
 
 
 def _gist(remark: str) -> str:

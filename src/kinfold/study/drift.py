@@ -77,10 +77,7 @@ class Baseline:
         used = tuple(column for column in columns if column.used)
         rows = order[:_BASELINE_ROWS]
         features = np.sort(encoded.matrix[rows].T, axis=1)
-        at = np.round(np.array(_CUT_QUANTILES) * (len(rows) - 1)).astype(int)
-        # Just beside a value and never on it, so that rounding cannot move a run of equal values across.
-        nudge = 1e-6 * (features[:, -1:] - features[:, :1]) * np.where(np.array(_CUT_QUANTILES) < 0.5, -1, 1)
-        cuts = features[:, at] + nudge
+        cuts = _cuts(features, used)
         blank = np.array(
             [encoded.values.get_column(each.name).is_null().to_numpy()[rows].sum() for each in used]
         )
@@ -128,8 +125,9 @@ class Baseline:
                 found[column.name] = abs(blank[j]), f"{blank_share:.0%} blank, was {was:.0%}"
             elif shift := _shift(column, above[column.features]):
                 found[column.name] = shift
-            elif far > 0 and batch.excess[j] >= batch.excess.max() / 2:
-                found[column.name] = 0.0, "unusual values"
+        if far > 0 and not found:  # each column looks as it did, and only their combination is new
+            blamed = np.flatnonzero(batch.excess >= batch.excess.max() / 2)
+            found = {self.columns[j].name: (batch.excess[j], "unusual values") for j in blamed}
         if not found:
             return None
         ranked = sorted(found, key=lambda name: -found[name][0])
@@ -164,6 +162,18 @@ class Baseline:
         if rows < 1 or cuts.shape != above.shape or not ((shares >= 0) & (shares <= 1)).all():
             raise ValueError("its drift baseline is inconsistent")
         return cls(used, cuts, Counts(rows, above, blank, new, far, np.zeros(len(used))))
+
+
+def _cuts(features: Array, columns: Sequence[ColumnPlan]) -> Array:
+    """Cut sorted (d, rows) features just beside a value, so that rounding cannot move equal values across."""
+    quantiles = np.array(_CUT_QUANTILES)
+    nudge = 1e-6 * (features[:, -1:] - features[:, :1]).astype(np.float64)
+    at = np.round(quantiles * (features.shape[1] - 1)).astype(int)
+    cuts: Array = features[:, at] + nudge * np.where(quantiles < 0.5, -1, 1)
+    for each in columns:
+        if each.kind == "category":  # a blank or new level is a little of every level, and must count as none
+            cuts[each.features] = (features[:, -1:] - nudge)[each.features]
+    return cuts
 
 
 def _above(matrix: Array, cuts: Array) -> Array:

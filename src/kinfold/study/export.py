@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from kinfold.errors import InputError
-from kinfold.study.labelled import OUR_COLUMNS
+from kinfold.study.our_columns import OUR_COLUMNS
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.source import ReadOptions, Table
 

@@ -1,6 +1,6 @@
 """Finished clusters, and the two things made from them: a result to read and a model to keep."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from kinfold.assess.scores import table_silhouette
 from kinfold.assess.stability import Stability
 from kinfold.assess.verdict import judge
 from kinfold.explain.account import Membership, explain
+from kinfold.explain.facets import Source
 from kinfold.explain.result import Explanation, Projection
 from kinfold.methods import NOISE, Clustering
 from kinfold.study.drift import Baseline
@@ -71,6 +72,7 @@ class Fitted:
                 *self.encoded.warnings,
                 *(choice.warnings if choice else ()),
                 *self._cautions(),
+                *self._idle_labels(),
                 *filter(None, [verdict.hint]),
                 *explanation.warnings,
             ),
@@ -162,6 +164,16 @@ class Fitted:
                 f"One cluster holds {share:.0%} of the rows, so the split says little about most."
             )
         return cautions
+
+    def _idle_labels(self) -> Iterator[str]:
+        options, used = self.loaded.options, {each.name for each in self.encoding.columns if each.used}
+        for column, names in options.label.items():
+            cells = self.encoded.values.get_column(column).alias("cell").unique()
+            present = set(Source(column, "category", cells, {}).texts(cells))
+            if column not in (*used, *options.describe, options.truth):
+                yield f"--label had no effect on {column!r}, which is not shown. Add it with --describe."
+            elif absent := [code for code in names if code not in present]:
+                yield f"--label names values that {column!r} does not hold: {', '.join(map(repr, absent))}."
 
     def _caveats(self) -> tuple[str, ...]:
         if (sizes := self.clustering.sizes) is None:

@@ -6,8 +6,12 @@ from kinfold.errors import InputError
 from kinfold.study.intake import read_options
 from kinfold.study.options import Options
 from kinfold.study.prepare import load_table
-from kinfold.study.summary import describe_columns
+from kinfold.table.plan import ColumnPlan
 from kinfold.table.planner import plan_columns
+
+
+def describe_column(column: ColumnPlan) -> dict[str, Any]:
+    return {name: value for name, value in vars(column).items() if name != "features"}
 
 
 def inspect_table(source: object, options: Options) -> dict[str, Any]:
@@ -22,6 +26,6 @@ def inspect_table(source: object, options: Options) -> dict[str, Any]:
     return {
         "table": loaded.table.name,
         "rows": loaded.table.frame.height,
-        "columns": describe_columns(columns, {}),
+        "columns": list(map(describe_column, columns)),
         "warnings": [*loaded.table.notes, *loaded.notes, *warnings],
     }

@@ -1,20 +1,17 @@
 """The user's rows with kinfold's columns beside them, as `fit` and `assign` both return them."""
 
 import sys
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from kinfold.explain.account import NOISE_NAME
 from kinfold.methods import NOISE
+from kinfold.study.our_columns import OUR_COLUMNS, kept_names
 from kinfold.study.placement import Placement
-from kinfold.table.source import Table
 
-OUR_COLUMNS = ("cluster", "cluster_name", "distance", "runner_up", "confidence", "outlier")
 UNASSIGNED_NAME = "Unassigned"
-_SUFFIX = "_input"
 
 
 def labelled(frame: pl.DataFrame, placed: Placement, names: Mapping[int, str]) -> pl.DataFrame:
@@ -56,29 +53,3 @@ def _for_pandas(pandas: Any, cells: pl.Series) -> Any:
     """Through NumPy, because `to_pandas` needs pyarrow."""
     values = cells.to_numpy()
     return pandas.array(values, dtype="Int32") if cells.name == "runner_up" else values
-
-
-def kept_names(columns: Sequence[str]) -> list[str]:
-    """The input's column names, with a suffix on any that is one of ours."""
-    return [_suffixed(name, columns) if name in OUR_COLUMNS else name for name in columns]
-
-
-def added_columns(columns: Collection[str]) -> tuple[str, ...]:
-    """OUR_COLUMNS, if the table is itself an output of kinfold."""
-    return OUR_COLUMNS if set(OUR_COLUMNS) <= set(columns) else ()
-
-
-def with_inputs_restored(table: Table) -> Table:
-    """In an output of kinfold, `distance` is ours. Let a model find the user's column of that name."""
-    columns = table.frame.columns
-    ours = [name for name in added_columns(columns) if name + _SUFFIX in columns]
-    if not ours:
-        return table
-    cells = table.frame.to_dict()
-    return replace(table, frame=pl.DataFrame(cells | {name: cells[name + _SUFFIX] for name in ours}))
-
-
-def _suffixed(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += _SUFFIX
-    return name

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kinfold.study.intake import Intake, read_options
-from kinfold.study.labelled import added_columns
-from kinfold.study.model import Model
 from kinfold.study.options import Options, flag
+from kinfold.study.our_columns import added_columns
 from kinfold.table.encoding import Encoding
 from kinfold.table.plan import Encoded, PlanOptions
 from kinfold.table.planner import fit_encoding, reuse_encoding
 from kinfold.table.read import read_table
 from kinfold.table.read.names import find_column, match_column
 from kinfold.table.source import Table
+
+if TYPE_CHECKING:  # `kinfold inspect` has no model, and need not wait for the engine to load
+    from kinfold.study.model import Model
 
 _COLUMN_OPTIONS = ("use", "ignore", "type", "weight", "truth", "describe", "row_weight", "label")
 
@@ -50,7 +52,7 @@ class Loaded:
         earlier = self._unnamed(*added_columns(self.table.frame.columns))
         return (f"Left out {', '.join(earlier)}: an earlier run of kinfold added them.",) if earlier else ()
 
-    def encode(self, previous: Model | None) -> tuple[Encoding, Encoded]:
+    def encode(self, previous: "Model | None") -> tuple[Encoding, Encoded]:
         if previous is None:
             return fit_encoding(self.table, read_options(self.options), self.plan)
         return reuse_encoding(previous.encoding, self.table, read_options(self.options), self.plan)
@@ -60,7 +62,7 @@ class Loaded:
         return [name for name in columns if name not in (*options.use, *options.weight, *options.type)]
 
 
-def load_table(source: object, options: Options, previous: Model | None = None) -> Loaded:
+def load_table(source: object, options: Options, previous: "Model | None" = None) -> Loaded:
     """Read the table and shape it, as the previous model did if there is one."""
     read = read_table(source, read_options(options))
     options = _respelt(options, lambda name, _: match_column(read, name) or name)

@@ -1,20 +1,21 @@
 """summary.json: a study's figures for other programs. A figure that was not computed is absent."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile
+from kinfold.study.inspection import describe_column
 from kinfold.study.lineage import Lineage
 from kinfold.study.result import Result
-from kinfold.table.plan import ColumnPlan
 
 
 def summarise(result: Result) -> dict[str, Any]:
     scores, explanation, choice = result.scores, result.explanation, result.choice
+    influence = {each.column: each.share for each in explanation.influence}
     summary = {
         "rows": result.rows,
         "k": result.k,
@@ -35,9 +36,9 @@ def summarise(result: Result) -> dict[str, Any]:
         "unassigned": explanation.unassigned,
         "outliers": explanation.outlier_count,
         "size_loss": scores.size_loss,
-        "columns": describe_columns(
-            result.columns, {each.column: each.share for each in explanation.influence}
-        ),
+        "columns": [
+            describe_column(each) | {"influence": influence.get(each.name, 0.0)} for each in result.columns
+        ],
         "previous": result.lineage and _lineage(result.lineage),
         "comparison": result.comparison and result.comparison.to_json(),
         "warnings": result.warnings,
@@ -48,14 +49,6 @@ def summarise(result: Result) -> dict[str, Any]:
     }
     plain: dict[str, Any] = _plain(summary)
     return plain
-
-
-def describe_columns(columns: Iterable[ColumnPlan], influence: Mapping[str, float]) -> list[dict[str, Any]]:
-    """Columns that are left out have no influence, once there are clusters to have it on."""
-    return [
-        _without(column, "features") | ({"influence": influence.get(column.name, 0.0)} if influence else {})
-        for column in columns
-    ]
 
 
 def _clusters(result: Result) -> list[dict[str, Any]]:
