@@ -1,0 +1,1 @@
+"""The in-memory back end: Numba kernels on explicit vectors, for dense and sparse rows."""

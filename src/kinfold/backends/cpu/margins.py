@@ -1,0 +1,217 @@
+"""Assignment with one bound a row, for few columns or few centers.
+
+A row's margin is at most its second distance less its first. Moving centers use it up, and only then is
+the row scored again: first in float32 with a bound on the error, then exactly if that leaves a near tie.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.backends.cpu.exact import fill_costs, two_lowest
+from kinfold.backends.cpu.simd import (
+    Vec,
+    append_lanes,
+    bits_of,
+    filled,
+    fma,
+    load,
+    look_up,
+    maximum,
+    minimum,
+    not_above,
+    sqrt,
+    store,
+    zeros_for,
+)
+from kinfold.backends.cpu.state import GROW, SHRINK, Run, Scratch, lanes_below, relabel
+from kinfold.backends.cpu.storage import Centers, Dense, Store, fetch_row, source
+from kinfold.backends.cpu.target import LANES, NARROW, TILE, WIDE
+from kinfold.backends.cpu.tiles import (
+    FAR,
+    gather_four,
+    gather_rest,
+    gather_square,
+    multiply_narrow,
+    multiply_wide,
+    rank,
+    score_of,
+)
+from kinfold.backends.jit import inline, routine
+
+
+class Margins(NamedTuple):
+    """Margins with no screen: doubtful rows go straight to exact costs."""
+
+    margins: Array  # (n padded to TILE,) float32
+
+
+class ScreenedMargins(NamedTuple):
+    margins: Array
+    packed: Array  # (k padded to NARROW, d) float32: -2 * (center - origin) * scale
+    norms: Array  # squared lengths of (center - origin) * scale; FAR for padding
+
+
+def place_nothing(screen: Margins, run: Run, centers: Centers, c: int, scratch: Scratch) -> None:
+    pass
+
+
+def place_center(screen: ScreenedMargins, run: Run, centers: Centers, c: int, scratch: Scratch) -> None:
+    d, norm = centers.points.shape[1], 0.0
+    for j in range(d):
+        value = (centers.points[c, j] - run.origin[j]) * run.scale
+        screen.packed[c, j] = -2.0 * value
+        norm += value * value
+    if not norm < 10 * FAR:
+        norm = FAR
+        for j in range(d):
+            screen.packed[c, j] = 0.0
+    screen.norms[c] = norm
+
+
+def spend_drift(screen: Margins | ScreenedMargins, run: Run) -> None:
+    """Turn each center's drift into what it costs its rows' margins: its own plus the largest other."""
+    k, drift = len(run.target), run.drift
+    largest = second = 0.0
+    for c in range(k):
+        largest, second = max(largest, drift[c]), max(second, min(largest, drift[c]))
+    for c in range(k):
+        drift[c] = (drift[c] + (second if drift[c] == largest else largest)) * GROW
+
+
+@routine
+def _list_doubtful(margins: Array, run: Run, start: int, stop: int, fresh: bool, ids: Array) -> int:
+    count = 0
+    for i in range(start, stop, TILE):
+        mask = lanes_below(stop - i)
+        if not fresh:
+            margin = load(margins, i) * SHRINK - look_up(run.drift, load(run.labels, i))
+            store(margins, i, margin)
+            mask &= not_above(margin, 0.0)
+        count = append_lanes(ids, count, mask, i)
+    return count
+
+
+@inline
+def _fill_tile(rows: Dense, run: Run, scratch: Scratch) -> Vec:
+    """Gather the rows at scratch.starts, and return their squared lengths."""
+    values, tile, d = rows.values, scratch.tile, rows.values.shape[1]
+    for lane in range(0, TILE, LANES):
+        j = 0
+        while j + LANES <= d:
+            gather_square(values, scratch.starts, lane, j, run.origin, run.scale, tile)
+            j += LANES
+        if d - j > 8:
+            gather_rest(values, scratch.starts, lane, j, run.origin, run.scale, tile)
+            j = d
+        while j < d:
+            gather_four(values, scratch.starts, lane, j, run.origin, run.scale, tile)
+            j += 4
+    even = odd = zeros_for(tile)
+    for j in range(0, d, 2):  # a column past the last is zero
+        a, b = load(tile, j * TILE), load(tile, j * TILE + TILE)
+        even, odd = fma(a, a, even), fma(b, b, odd)
+    return even + odd
+
+
+@inline
+def _rank_centers(screen: ScreenedMargins, tile: Array, norm: Vec, mask: int) -> tuple[Vec, Vec]:
+    k, d = screen.packed.shape
+    best = second = bits_of(filled(norm, FAR))
+    c = 0
+    while c + WIDE <= k:
+        for product in multiply_wide(tile, d, screen.packed, c, norm):
+            best, second = rank(best, second, product + screen.norms[np.uintp(c)], c, mask)
+            c += 1
+    if WIDE > NARROW and c < k:
+        for product in multiply_narrow(tile, d, screen.packed, c, norm):
+            best, second = rank(best, second, product + screen.norms[np.uintp(c)], c, mask)
+            c += 1
+    return best, second
+
+
+@routine
+def _screen(
+    screen: ScreenedMargins, rows: Dense, run: Run, count: int, at: int, fresh: bool, scratch: Scratch
+) -> tuple[int, int]:
+    """Label the rows of ids[0] that float32 can decide, and list the others in ids[1].
+
+    Returns how many those are, and the next free place in the log of moves.
+    """
+    ids, unsure, (k, d) = scratch.ids[0], scratch.ids[1], screen.packed.shape
+    mask = 1
+    while mask < k - 1:
+        mask = 2 * mask + 1
+    # A score is off by at most g * (|row| + |center|)^2, which is under 5 g * (|row|^2 + distance^2).
+    g = (1.25 * d + 10) * 2.0**-24
+    relative = 6 * g + (mask + 8) * 2.0**-22
+    n_unsure = 0
+    for first in range(0, count, TILE):
+        for lane in range(TILE):
+            scratch.starts[lane] = source(rows, ids[np.uintp(min(first + lane, count - 1))]) * d
+        norm = _fill_tile(rows, run, scratch)
+        for ahead in range(first + TILE, min(first + 2 * TILE, count)):
+            fetch_row(rows, ids[np.uintp(ahead)])
+        best, second = _rank_centers(screen, scratch.tile, norm, mask)
+        # The constant covers underflow, and the square puts a row that may overflow in doubt.
+        error = fma(norm, fma(maximum(norm, 1.0), 1e-28, 5.5 * g), 1e-30)
+        upper = sqrt(fma(score_of(best, mask), 1 + relative, error))
+        lower = sqrt(maximum(minimum(score_of(second, mask), FAR / 10) * (1 - relative) - error, 0.0))
+        store(scratch.floats, 0, lower - upper)
+        store(scratch.ints, 0, best & mask)
+        for lane in range(min(TILE, count - first)):
+            i, margin = np.uint32(ids[np.uintp(first + lane)]), scratch.floats[lane]
+            if margin > 0:
+                screen.margins[i] = margin
+                at = relabel(run, i, scratch.ints[lane], at, fresh)  # type: ignore[arg-type]
+            else:
+                unsure[n_unsure] = i
+                n_unsure += 1
+    return n_unsure, at
+
+
+@routine
+def _settle(
+    margins: Array, rows: Store, run: Run, centers: Centers, ids: Array, at: int, fresh: bool, costs: Array
+) -> int:
+    """Label these rows by exact costs. Returns the next free place in the log, or -1 for a bad row."""
+    last = len(ids) - 1
+    for first in range(0, len(ids), 4):
+        a, b = np.intp(ids[first]), np.intp(ids[min(first + 1, last)])
+        c, e = np.intp(ids[min(first + 2, last)]), np.intp(ids[min(first + 3, last)])
+        stride = fill_costs(rows, (a, b, c, e), centers, costs)  # type: ignore[arg-type]
+        for r in range(min(4, len(ids) - first)):
+            i = np.intp(ids[first + r])
+            label, best, _, second, doubt = two_lowest(rows, i, centers, costs[r * stride :])  # type: ignore[arg-type]
+            if label < 0:
+                return -1
+            upper, lower = best + doubt, max(second - doubt, 0.0)
+            if not rows.manhattan:
+                upper, lower = math.sqrt(upper), math.sqrt(lower)
+            margins[i] = min((lower * SHRINK - upper) * run.scale, 1e16)
+            at = relabel(run, i, label, at, fresh)  # type: ignore[arg-type]
+    return at
+
+
+def assign_exactly(
+    screen: Margins, rows: Store, run: Run, centers: Centers, start: int, fresh: bool, scratch: Scratch
+) -> int:
+    ids = scratch.ids[0]
+    count = _list_doubtful(screen.margins, run, start, min(start + run.block, rows.n), fresh, ids)
+    return _settle(screen.margins, rows, run, centers, ids[:count], start, fresh, scratch.doubles)
+
+
+def assign_screened(
+    screen: ScreenedMargins,
+    rows: Dense,
+    run: Run,
+    centers: Centers,
+    start: int,
+    fresh: bool,
+    scratch: Scratch,
+) -> int:
+    count = _list_doubtful(screen.margins, run, start, min(start + run.block, rows.n), fresh, scratch.ids[0])
+    count, at = _screen(screen, rows, run, count, start, fresh, scratch)
+    return _settle(screen.margins, rows, run, centers, scratch.ids[1][:count], at, fresh, scratch.doubles)

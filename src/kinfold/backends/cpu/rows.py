@@ -1,0 +1,213 @@
+"""Rows in this machine's memory, dense or sparse."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from kinfold.arrays import Array
+from kinfold.backends.cpu import exact, pairs
+from kinfold.backends.cpu.assignment import CpuAssignment
+from kinfold.backends.cpu.prepare import (
+    TYPICAL_ROWS,
+    as_matrix,
+    find_typical_row,
+    frozen,
+    scale_for,
+    unit_rows,
+)
+from kinfold.backends.cpu.seeding import CpuSeeding
+from kinfold.backends.cpu.storage import Centers, Dense, Sparse, Store
+from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
+from kinfold.backends.protocol import Metric, Nearest, Pace
+from kinfold.backends.threads import run_team
+from kinfold.errors import InputError
+
+_ALL = frozen(np.empty(0, np.intp))
+_EQUAL = frozen(np.empty(0))
+_COPIED_BYTES = 1 << 22  # a smaller subset is copied, to stay in cache; a larger one is read in place
+
+
+class CpuRows:
+    def __init__(
+        self, matrix: Any, weights: Array | None, metric: Metric, picks: Array | None = None
+    ) -> None:
+        self._matrix, self._picks = matrix, picks
+        self.weights, self.metric, self.dtype = weights, metric, matrix.dtype
+        self.n, self.d = matrix.shape[0] if picks is None else len(picks), matrix.shape[1]
+        # Cosine rows have length 1 and kernels treat them as Euclidean: 1 - cos is half the squared gap.
+        self.cost_unit = 0.5 if metric == "cosine" else 1.0
+        shared = (
+            _ALL if picks is None else frozen(picks, np.intp),
+            _EQUAL if weights is None else frozen(weights, np.float64),
+            self.n,
+            metric == "manhattan",
+        )
+        self.store: Store
+        if isinstance(matrix, np.ndarray):
+            self.store, self.density = Dense(matrix, *shared), float(self.d)
+        else:
+            columns, starts = frozen(matrix.indices, np.int32), frozen(matrix.indptr, np.int64)
+            self.store = Sparse(frozen(matrix.data), columns, starts, *shared)
+            self.density = matrix.nnz / matrix.shape[0]
+        self._aimless: Array | None = None  # cosine rows of length 0
+
+    @classmethod
+    def of(cls, data: Any, weights: Array | None, metric: Metric) -> "CpuRows":
+        matrix = as_matrix(data)
+        if weights is not None:
+            weights = np.asarray(weights, np.float64)
+            if weights.shape != matrix.shape[:1] or not (0 < weights.sum() < np.inf and weights.min() >= 0):
+                raise InputError("Give one weight for each row: finite, not negative, and not all zero.")
+        if metric != "cosine":
+            return cls(matrix, weights, metric)
+        matrix, aimless = unit_rows(matrix)
+        rows = cls(matrix, weights, metric)
+        if aimless.any():
+            # Such a row is equally far from every center, so it has no say in where they go.
+            voting = np.where(aimless, 0.0, 1.0 if weights is None else weights)
+            rows = cls(matrix, voting if voting.any() else weights, metric)
+            rows._aimless = aimless
+        return rows
+
+    @cached_property
+    def frame(self) -> tuple[Array, float]:
+        """An origin among the rows and a scale near 1 / their spread. They affect speed, never labels."""
+        origin = np.zeros(padded(self.d, TILE))
+        if isinstance(self.store, Sparse):
+            return origin, scale_for(float(np.abs(self.store.values[:256]).max(initial=0.0)))
+        return origin, scale_for(find_typical_row(self.store, np.empty((TYPICAL_ROWS, self.d)), origin))
+
+    @cached_property
+    def panel_dtype(self) -> np.dtype[Any]:
+        """The rows' own precision where squared gaps are safe in it, for costs that decide no label."""
+        safe = isinstance(self.store, Dense) and 1e-9 < self.frame[1] < 1e9
+        return self.dtype if safe else np.dtype(np.float64)
+
+    @staticmethod
+    def lanes(dtype: DTypeLike) -> int:
+        return TILE * 4 // np.dtype(dtype).itemsize
+
+    def blank_centers(self, k: int, dtype: DTypeLike, panels: bool = True) -> Centers:
+        lanes, depth = self.lanes(dtype), self.d + isinstance(self.store, Sparse)
+        shape = -(-k // lanes) if panels else 0, depth, lanes
+        return Centers(np.zeros((k, self.d)), np.zeros((k, 2)), aligned_zeros(shape, dtype))
+
+    def centers(self, points: Array, dtype: DTypeLike) -> Centers:
+        centers = self.blank_centers(len(points), dtype)
+        centers.points[:] = points
+        exact.lay_out_all(self.store, centers)
+        return centers
+
+    def _checked(self, centers: Array) -> Array:
+        centers = np.asarray(centers, np.float64)
+        if centers.ndim != 2 or centers.shape[1] != self.d or not len(centers):
+            raise InputError(f"Centers of shape {centers.shape} do not fit rows of {self.d} columns.")
+        return centers
+
+    def not_finite(self) -> InputError:
+        """Why some cost was not finite."""
+        if np.isnan(self.store.values).any():
+            return InputError("Input X contains NaN. Fill in or drop the missing values first.")
+        return InputError(
+            "Input X contains infinity or a value too large to square. Replace or rescale such values."
+        )
+
+    def block(self, indices: Array) -> Any:
+        """These rows as they are stored."""
+        indices = indices if self._picks is None else self._picks[indices]
+        return self._matrix.take(indices, axis=0) if isinstance(self.store, Dense) else self._matrix[indices]
+
+    def take(self, indices: Array) -> Array:
+        block = self.block(indices)
+        return np.asarray(block if isinstance(self.store, Dense) else block.toarray(), np.float64)
+
+    def weights_at(self, indices: Array) -> Array:
+        return np.ones(len(indices)) if self.weights is None else self.weights[indices]
+
+    @cached_property
+    def _running_weight(self) -> Array:
+        return self.weights_at(np.arange(self.n)).cumsum()
+
+    def draw(self, count: int, rng: np.random.Generator, replace: bool = True) -> Array:
+        if self.weights is None:
+            return rng.integers(self.n, size=count) if replace else rng.choice(self.n, count, replace=False)
+        if replace:
+            running = self._running_weight
+            return running.searchsorted(rng.random(count) * running[-1], side="right")
+        with np.errstate(divide="ignore"):  # a race of exponential clocks, in which weight 0 comes last
+            return (rng.standard_exponential(self.n) / self.weights).argsort()[:count]
+
+    def subset(self, indices: Array, weights: Array | None = None) -> "CpuRows":
+        if weights is None and self.weights is not None:
+            weights = self.weights[indices]
+        if isinstance(self.store, Dense) and len(indices) * self.d * self.dtype.itemsize <= _COPIED_BYTES:
+            rows = CpuRows(frozen(self.block(indices)), weights, self.metric)
+        else:
+            picks = indices if self._picks is None else self._picks[indices]
+            rows = CpuRows(self._matrix, weights, self.metric, picks)
+        rows.frame = self.frame
+        return rows
+
+    def variance(self) -> float:
+        run = CpuRows(self._matrix, None, "euclidean", self._picks).start(1)
+        run.assign(self.frame[0][None, : self.d], Pace(1))
+        return run.cost() / (self.n * self.d)
+
+    def start(self, k: int, once: bool = False) -> CpuAssignment:
+        return CpuAssignment(self, k, once)
+
+    def start_seeding(self) -> CpuSeeding:
+        return CpuSeeding(self)
+
+    def nearest(self, centers: Array) -> Array:
+        centers = self._checked(centers)
+        return self.start(len(centers), once=True).label(centers)
+
+    def two_nearest(self, centers: Array) -> Nearest:
+        laid = self.centers(self._checked(centers), np.float64)
+        labels, costs = np.empty((2, self.n), np.int32), np.empty((2, self.n))
+        room = 4 * padded(len(centers), TILE)
+        run_team(
+            lambda gate: exact.find_two_nearest(gate, self.store, laid, np.empty(room), labels, costs),
+            self.n * len(laid.panels) * (40 + self.density),
+        )
+        if labels[0].min() < 0:
+            raise self.not_finite()
+        distances = np.sqrt(costs, out=costs) if self.metric == "euclidean" else self._finish(costs.T).T
+        return Nearest(labels[0], distances[0], labels[1], distances[1])
+
+    def _finish(self, costs: Array) -> Array:
+        """Turn (n, any) kernel costs into 1 - cos, where that is the metric."""
+        if self.metric == "cosine":
+            costs *= self.cost_unit
+            if self._aimless is not None:
+                costs[self._aimless] = 1.0
+        return costs
+
+    def distances(self, centers: Array) -> Array:
+        centers = self._checked(centers)
+        out = np.empty((self.n, len(centers)), self.dtype)
+        if any(self._fill(centers, dtype, out) for dtype in (self.panel_dtype, np.float64)):
+            return self._finish(out)
+        raise self.not_finite()
+
+    def _fill(self, centers: Array, dtype: DTypeLike, out: Array) -> bool:
+        laid, root, overflow = self.centers(centers, dtype), self.metric == "euclidean", np.zeros(1, bool)
+        run_team(
+            lambda gate: exact.fill_distances(gate, self.store, laid, root, np.empty(TILE), out, overflow),
+            self.n * len(laid.panels) * (20 + self.density),
+        )
+        return not overflow[0]
+
+    def silhouette_means(self, labels: Array) -> tuple[Array, Array]:
+        order = labels.argsort(kind="stable")
+        ordered = self.subset(order)
+        inside, outside = np.empty(self.n), np.empty(self.n)
+        for dtype in (self.panel_dtype, np.dtype(np.float64)):
+            with suppress(OverflowError):
+                inside[order], outside[order] = pairs.silhouette_means(ordered, np.bincount(labels), dtype)
+                return inside, outside
+        raise self.not_finite()

@@ -1,0 +1,226 @@
+"""Dense and sparse rows, and the few operations in which they differ. All are exact in float64."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.backends.cpu.simd import (
+    Vec,
+    absolute,
+    double_zeros,
+    fma,
+    load,
+    load_as,
+    load_first,
+    maximum,
+    prefetch,
+    store,
+    total,
+    width,
+    zeros_for,
+)
+from kinfold.backends.jit import by_type, inline
+
+
+class Dense(NamedTuple):
+    values: Array  # (any, d), C order
+    picks: Array  # row i is values[picks[i]]; empty when it is values[i]
+    weights: Array  # empty when all are 1
+    n: int
+    manhattan: bool
+
+
+class Sparse(NamedTuple):
+    values: Array  # CSR, with no column twice in a row
+    columns: Array
+    starts: Array
+    picks: Array
+    weights: Array
+    n: int
+    manhattan: bool
+
+
+Store = Dense | Sparse
+
+
+class Centers(NamedTuple):
+    """Centers laid out for exact costs."""
+
+    points: Array  # (k, d) float64
+    sizes: Array  # (k, 2): a center's cost from the zero vector, as a high and a low part; sparse rows only
+    panels: Array  # (p, d, lanes): the points again, one in each lane; p is 0 where nothing reads them
+
+
+@inline
+def source(rows: Store, i: int) -> int:
+    return rows.picks[i] if len(rows.picks) else np.intp(i)  # type: ignore[return-value]
+
+
+@inline
+def weight_of(rows: Store, i: int) -> float:
+    return rows.weights[i] if len(rows.weights) else 1.0
+
+
+@inline
+def _grow(cost: Vec, gap: Vec, manhattan: bool) -> Vec:
+    return cost + absolute(gap) if manhattan else fma(gap, gap, cost)
+
+
+@inline
+def _size(value: float, manhattan: bool) -> float:
+    return abs(value) if manhattan else value * value
+
+
+@inline
+def _add_exactly(high: float, low: float, value: float) -> tuple[float, float]:
+    """Knuth's two-sum: `low` gathers what rounding takes from `high`."""
+    both = high + value
+    part = both - high
+    return both, low + ((high - (both - part)) + (value - part))
+
+
+@inline
+def gap_between(values: Array, i: int, points: Array, c: int, manhattan: bool) -> float:
+    """The cost between values[i] and the float64 points[c]."""
+    d = values.shape[1]
+    row, center, j, head = i * d, c * d, 0, 0.0
+    cost = double_zeros()
+    if d >= 4 * width(cost):
+        wide = zeros_for(points)
+        while j + width(wide) <= d:
+            wide = _grow(wide, load_as(values, row + j, wide) - load(points, center + j), manhattan)
+            j += width(wide)
+        head = total(wide)
+        if j == d:
+            return head
+    while j < d:
+        gap = load_first(values, row + j, d - j, cost) - load_first(points, center + j, d - j, cost)
+        cost = _grow(cost, gap, manhattan)
+        j += width(cost)
+    return head + total(cost)  # type: ignore[no-any-return]
+
+
+def _dense_cost(rows: Dense, i: int, centers: Centers, c: int) -> float:
+    return gap_between(rows.values, source(rows, i), centers.points, c, rows.manhattan)
+
+
+def _sparse_cost(rows: Sparse, i: int, centers: Centers, c: int) -> float:
+    row, stored = source(rows, i), 0.0
+    high, low = centers.sizes[c, 0], centers.sizes[c, 1]
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        center = centers.points[c, rows.columns[at]]
+        stored += _size(rows.values[at] - center, rows.manhattan)
+        high, low = _add_exactly(high, low, -_size(center, rows.manhattan))
+    return stored + max(high + low, 0.0)  # type: ignore[no-any-return]
+
+
+def _dense_panel(rows: Dense, ids: tuple[int, ...], centers: Centers, p: int) -> tuple[Vec, ...]:
+    values, panels, manhattan = rows.values, centers.panels, rows.manhattan
+    first, second = values[source(rows, ids[0])], values[source(rows, ids[1])]
+    third, fourth = values[source(rows, ids[2])], values[source(rows, ids[3])]
+    a = b = c = e = zeros_for(panels)
+    d = values.shape[1]
+    if manhattan:
+        for j in range(d):
+            column = load(panels, (p * d + j) * width(a))
+            a, b = a + absolute(column - first[j]), b + absolute(column - second[j])
+            c, e = c + absolute(column - third[j]), e + absolute(column - fourth[j])
+    else:
+        for j in range(d):
+            column = load(panels, (p * d + j) * width(a))
+            w, x, y, z = column - first[j], column - second[j], column - third[j], column - fourth[j]
+            a, b, c, e = fma(w, w, a), fma(x, x, b), fma(y, y, c), fma(z, z, e)
+    return a, b, c, e
+
+
+@inline
+def _sparse_lanes(rows: Sparse, i: int, centers: Centers, p: int) -> Vec:
+    # The last column of a sparse panel holds each center's cost from the zero vector.
+    panels, row = centers.panels, source(rows, i)
+    depth = panels.shape[1]
+    cost = load(panels, ((p + 1) * depth - 1) * panels.shape[2])
+    own = 0.0
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        column, value = load(panels, (p * depth + rows.columns[at]) * width(cost)), float(rows.values[at])
+        if rows.manhattan:
+            cost = cost + (absolute(column - value) - absolute(column))
+        else:
+            cost, own = fma(column, -2.0 * value, cost), own + np.float64(value) * value
+    return maximum(cost + own, 0.0)
+
+
+def _sparse_panel(rows: Sparse, ids: tuple[int, ...], centers: Centers, p: int) -> tuple[Vec, ...]:
+    a, b = _sparse_lanes(rows, ids[0], centers, p), _sparse_lanes(rows, ids[1], centers, p)
+    return a, b, _sparse_lanes(rows, ids[2], centers, p), _sparse_lanes(rows, ids[3], centers, p)
+
+
+def _dense_doubt(rows: Dense, i: int, centers: Centers, c: int, cost: float) -> float:
+    return 0.0
+
+
+def _sparse_doubt(rows: Sparse, i: int, centers: Centers, c: int, cost: float) -> float:
+    row = source(rows, i)
+    return 4e-15 * (rows.starts[row + 1] - rows.starts[row] + 8) * (centers.sizes[c, 0] + cost)  # type: ignore[no-any-return]
+
+
+def _dense_add(rows: Dense, i: int, weight: float, origin: Array, sums: Array, c: int) -> None:
+    d, like = rows.values.shape[1], double_zeros()
+    row, at = source(rows, i) * d, c * sums.shape[1]
+    for j in range(0, d, width(like)):
+        shifted = load_first(rows.values, row + j, d - j, like) - load_as(origin, j, like)
+        store(sums, at + j, fma(shifted, weight, load_as(sums, at + j, like)))
+
+
+def _sparse_add(rows: Sparse, i: int, weight: float, origin: Array, sums: Array, c: int) -> None:
+    row = source(rows, i)
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        sums[c, rows.columns[at]] += weight * rows.values[at]
+
+
+def _dense_fetch(rows: Dense, i: int) -> None:
+    d = rows.values.shape[1]
+    at = source(rows, i) * d
+    prefetch(rows.values, at)
+    prefetch(rows.values, at + min(d - 1, 64 // rows.values.itemsize))
+
+
+def _sparse_fetch(rows: Sparse, i: int) -> None:
+    at = rows.starts[source(rows, i)]
+    prefetch(rows.values, at)
+    prefetch(rows.columns, at)
+
+
+def _fill_lane(rows: Store, centers: Centers, c: int) -> None:
+    points, panels = centers.points, centers.panels
+    if len(panels):
+        p, lane = divmod(c, panels.shape[2])
+        for j in range(points.shape[1]):
+            panels[p, j, lane] = points[c, j]
+
+
+_fill_dense_lane = inline(_fill_lane)
+
+
+def _fill_sparse_lane(rows: Sparse, centers: Centers, c: int) -> None:
+    _fill_dense_lane(rows, centers, c)
+    high = low = 0.0
+    for j in range(centers.points.shape[1]):
+        high, low = _add_exactly(high, low, _size(centers.points[c, j], rows.manhattan))
+    centers.sizes[c, 0], centers.sizes[c, 1] = high, low
+    p, lane = divmod(c, centers.panels.shape[2])
+    centers.panels[p, centers.panels.shape[1] - 1, lane] = high + low
+
+
+# (rows, i, centers, c): the cost of row i at center c.
+row_cost = by_type({Dense: _dense_cost, Sparse: _sparse_cost})
+# (rows, four row numbers, centers, p): a vector for each row, of its costs at the centers of panel p.
+panel_costs = by_type({Dense: _dense_panel, Sparse: _sparse_panel})
+# (rows, i, centers, c, cost): how far cancellation may have put a panel cost out, up to `cost` near c.
+panel_doubt = by_type({Dense: _dense_doubt, Sparse: _sparse_doubt})
+# (rows, i, weight, origin, sums, c): sums[c] += weight * (row - origin); sparse rows have origin 0.
+add_row = by_type({Dense: _dense_add, Sparse: _sparse_add})
+# (rows, i): ask for the start of a row ahead of its use.
+fetch_row = by_type({Dense: _dense_fetch, Sparse: _sparse_fetch})
+# (rows, centers, c): bring the panels and sizes into line with centers.points[c].
+lay_out = by_type({Dense: _fill_lane, Sparse: _fill_sparse_lane})

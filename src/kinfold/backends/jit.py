@@ -1,0 +1,64 @@
+"""How kinfold compiles and caches its Numba functions."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic, overload
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba's cache watches only the file that defines a function, yet a kernel holds code from the files it
+# calls into. A digest of them all in the cached name makes an edit or an upgrade compile afresh.
+_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("cpu/*.py"))))
+
+# Without reference counting, threads that share an array do not fight over its counter.
+_BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    function.__qualname__ += f"_{_DIGEST:08x}"
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=True, **options)(function))
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        return cast(Function, numba.njit(nogil=True, **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL."""
+    return _cached(function, error_model="numpy", no_cfunc_wrapper=True)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that cannot allocate, and so is quicker to compile and to call."""
+    return _cached(function, **_BARE)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_BARE)(function))
+
+
+def inline(function: Function) -> Function:
+    """A routine for inner loops: LLVM always inlines it, so vectors stay in registers."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_BARE)(function))
+
+
+def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation in LLVM IR. `typer` maps argument types to (signature, code generator)."""
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
+def by_type(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """One inlined routine that is `versions[type(first argument)]`, a named tuple's class."""
+
+    def chosen(*args: Any) -> Any:
+        raise TypeError("only kernels can call this")
+
+    @overload(chosen, strict=False, jit_options={"forceinline": True, **_BARE})  # type: ignore[untyped-decorator]
+    def _(*args: Any) -> Any:
+        return versions[args[0].instance_class]
+
+    return chosen
