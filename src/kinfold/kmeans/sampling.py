@@ -1,0 +1,31 @@
+"""Weighted samples that stand in for all rows, rare far groups included."""
+
+import numpy as np
+
+from kinfold.arrays import Array
+from kinfold.backends.protocol import Pace, Rows
+from kinfold.kmeans.lloyd import as_centers
+from kinfold.kmeans.seeding import seed_by_distance
+
+_ROUGH_CENTERS = 64
+
+
+def rough_centers(rows: Rows, k: int, rng: np.random.Generator) -> Array:
+    k = min(k, _ROUGH_CENTERS)
+    size = 500 + 20 * k
+    return seed_by_distance(rows.subset(rows.draw(size, rng), np.ones(size)), k, rng)
+
+
+def importance_samples(rows: Rows, centers: Array, sizes: list[int], rng: np.random.Generator) -> list[Rows]:
+    """A sample of about each size, from one pass. Each holds the smaller ones.
+
+    A row is likelier to be kept if it is far from these centers or in a light cluster, and its weight
+    makes up for that, so a sample's cost estimates the whole's without bias.
+    """
+    run = rows.start(len(centers), once=True)
+    weights = run.assign(as_centers(rows, centers), Pace(0)).weights
+    cost, used = run.cluster_costs().sum(), weights > 0
+    per_cost = 0.4 / cost if cost > 0 else 0.0
+    per_cluster = 0.4 / weights.sum() + np.divide(0.2 / used.sum(), weights, out=0 * weights, where=used)
+    seed = int(rng.integers(2**62))
+    return [run.sample(size * per_cost, size * per_cluster, seed) for size in sizes]
