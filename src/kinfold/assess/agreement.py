@@ -30,9 +30,8 @@ def adjusted_rand(first: Array, second: Array, weights: Array | None = None) -> 
     A whole-number weight acts as that many copies. Only occupied cells are held, so a labelling
     with a label for every row costs no more than any other.
     """
-    row_of = np.unique(first, return_inverse=True)[1]
-    columns, column_of = np.unique(second, return_inverse=True)
-    cell_of = np.unique(row_of * len(columns) + column_of, return_inverse=True)[1]
+    row_of, column_of = _codes(np.asarray(first)), _codes(np.asarray(second))
+    cell_of = _codes(row_of * (int(column_of.max()) + 1) + column_of)
     mass = np.ones(len(row_of)) if weights is None else np.asarray(weights, dtype=np.float64)
     # A row does not pair with itself, and a fraction of a row holds no pair at all.
     self_pairs = float((mass * np.minimum(mass, 1)).sum())
@@ -64,3 +63,11 @@ def match_labels(counts: Array) -> Array:
     partner = np.full(len(counts), -1)
     partner[rows] = columns
     return partner
+
+
+def _codes(labels: Array) -> Array:
+    """Number labels from 0, with gaps allowed: cluster ids need no sorting."""
+    if labels.dtype.kind == "i" and int(labels.max()) - int(labels.min()) <= 4 * len(labels):
+        shifted: Array = labels.astype(np.int64) - labels.min()
+        return shifted
+    return np.unique(labels, return_inverse=True)[1]

@@ -20,12 +20,13 @@ def cluster_centers(matrix: Array, labels: Array, k: int, metric: Metric = "eucl
     """Return the (k, d) centers that suit the labels best. No cluster may be empty."""
     if metric == "manhattan":
         return np.array([np.median(matrix[labels == cluster], axis=0) for cluster in range(k)], np.float64)
-    scaled = _unit_rows(matrix) if metric == "cosine" else matrix
+    scaled = unit_rows(matrix) if metric == "cosine" else matrix
     sums = np.column_stack([np.bincount(labels, column, k) for column in scaled.T])
-    return _unit_rows(sums) if metric == "cosine" else sums / np.bincount(labels, minlength=k)[:, None]
+    return unit_rows(sums) if metric == "cosine" else sums / np.bincount(labels, minlength=k)[:, None]
 
 
-def _unit_rows(matrix: Array) -> Array:
+def unit_rows(matrix: Array) -> Array:
+    """Scale each row to length 1. A zero row stays zero."""
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
     unit: Array = matrix / np.where(lengths > 0, lengths, 1)
     return unit

@@ -1,4 +1,12 @@
-"""Which run of a comparison to use."""
+"""Which run of a comparison to use.
+
+A silhouette or a likelihood would reward the shape that it assumes. Here a run is scored by how well it
+agrees with three kinds of witness, all heard on the same rows in one scaling:
+
+- the peaks of density, which can have any shape;
+- each run's own clusters, joined wherever no gap parts them, so that a ring cut in arcs is a ring again;
+- the runs as they are. These count where density says little: in many dimensions, or in one cloud.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,21 +15,84 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.assess.agreement import adjusted_rand
+from kinfold.assess.gaps import LIKELY, measure_gaps
+from kinfold.assess.terrain import Terrain, survey
+from kinfold.methods import METHODS, NOISE
+from kinfold.study.peaks import Neighbours, density_groupings
 from kinfold.study.trials import Scaled, Trial
+
+_FEWEST_ROWS = 20  # for density or gaps to show anything
+_GAPS_SAY = 0.5  # beside 1 for the peaks
+_BLURRED_FROM = 8  # local dimensions at which the runs' say equals that of the peaks
+_CLOUD_SAY = 0.5  # what the runs gain when no witness finds groups
+_NEAR_TIE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    trials: list[Trial]
-    evidence: Array
-    best: int
+    """The runs' scores."""
+
+    evidence: Array  # (runs,) weighted mean adjusted Rand index with the witnesses, from 0 to 1
+    best: int  # the first of those that are all but tied at the top
     reason: str
-    weights: Array | None
 
 
-def rank(trials: Sequence[Trial], scalings: Sequence[Scaled], rng: np.random.Generator) -> Ranking:
-    shown = [trial for trial in trials if trial.selects]
-    evidence = np.array([np.mean([adjusted_rand(a.labels, b.labels) for b in shown]) for a in shown])
-    return Ranking(
-        shown, evidence, int(evidence.argmax()), "It agrees most with the others.", scalings[0].weights
+def rank(trials: Sequence[Trial], rows: Scaled, rng: np.random.Generator) -> Ranking:
+    """Score runs that are listed from the plainest method, scaling and criterion on."""
+    size, none = len(rows.matrix), np.arange(0)
+    terrain = survey(rows.matrix, rows.weights, rows.blocks, "euclidean", rng, size=size, rare=none)
+    runs, voice = [trial.labels[terrain.rows] for trial in trials], _voices(trials)
+    peaks, gaps, found, say = np.zeros(len(runs)), np.zeros(len(runs)), 0.0, 1.0
+    if len(terrain.rows) >= _FEWEST_ROWS and terrain.points.any():
+        neighbours = Neighbours.of(terrain.points)
+        groupings = density_groupings(neighbours)
+        peaks, by_peaks = _support(runs, groupings, np.ones(len(groupings)))
+        gaps, by_gaps = _support(runs, [_joined(terrain, run) for run in runs], voice)
+        found = by_peaks + _GAPS_SAY * by_gaps
+        silence = 1 - found / (1 + _GAPS_SAY)
+        say = min(neighbours.dimension / _BLURRED_FROM, 1) ** 2 + _CLOUD_SAY * silence**4
+    centered = np.array([not METHODS[trial.method].finds_k for trial in trials])
+    others, heard = _support(runs, runs, voice * centered if centered.any() else voice)
+    evidence = ((peaks + _GAPS_SAY * gaps + say * others) / (found + say * heard or 1)).clip(0, 1)
+    best = int(np.argmax(evidence >= evidence.max() - _NEAR_TIE))
+    return Ranking(evidence, best, _reason(trials[best], by_density=found > say / 2))
+
+
+def _voices(trials: Sequence[Trial]) -> Array:
+    """Give each method and scaling one voice, shared among its criteria. Raw units get next to none."""
+    families = np.unique([f"{trial.method} {trial.scale}" for trial in trials], return_inverse=True)[1]
+    criteria = np.array([len(trial.selects) for trial in trials])
+    trust = [(0.1 if trial.scale == "none" else 1) for trial in trials]
+    voices: Array = criteria / np.bincount(families, criteria)[families] * trust
+    return voices
+
+
+def _support(runs: Sequence[Array], witnesses: Sequence[Array], voices: Array) -> tuple[Array, float]:
+    """Return each run's mean agreement with the witnesses, and the share of them that see groups at all."""
+    total, heard = np.zeros(len(runs)), 0.0
+    known: dict[bytes, Array] = {}
+    for witness, voice in zip(witnesses, voices / voices.sum(), strict=True):
+        if voice and witness.max() > 0:
+            if (key := witness.tobytes()) not in known:
+                known[key] = np.array([adjusted_rand(witness, run) for run in runs])
+            total += voice * known[key]
+            heard += voice
+    return total, heard
+
+
+def _joined(terrain: Terrain, labels: Array) -> Array:
+    if len(np.unique(labels[labels != NOISE])) < 2:
+        return np.zeros_like(labels)
+    groups = measure_gaps(terrain, labels, int(labels.max()) + 1).groups(LIKELY)
+    joined: Array = np.append(groups, NOISE)[labels]
+    return joined if len(np.unique(joined[joined != NOISE])) > 1 else np.zeros_like(labels)
+
+
+def _reason(best: Trial, *, by_density: bool) -> str:
+    because = (
+        "its clusters best follow the peaks and gaps in the density of the rows"
+        if by_density
+        else "the density of the rows shows little, and it agrees most with the other runs"
     )
+    run = f"{METHODS[best.method].title} with --scale {best.scale} and k = {best.k}"
+    return f"Recommended: {run}, because {because}."
