@@ -14,7 +14,7 @@ from kinfold.explain.sample import Sample, ratio
 from kinfold.table.plan import Encoded
 
 EXAMPLES = 3
-MAX_OUTLIERS = 20
+MAX_OUTLIERS = 12
 _ODD_CELLS = 3
 _SCATTER_ROWS = 4_000
 _HOVER_COLUMNS, _HOVER_CHARACTERS = 4, 32

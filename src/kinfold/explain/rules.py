@@ -1,7 +1,7 @@
 """A few if-then rules for each cluster, grown one condition at a time and then measured on more rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,8 +66,7 @@ def find_rules(
             tests[index] = _prepare(facet, profile, level, places, learning.groups)
         chosen = [tests[index] for index in dict.fromkeys(own + common)]
         found = _cover(chosen, learning.groups == group, learning.weights)
-        measured = [_measure(conditions, sample, group) for conditions in found]
-        rules.append(tuple(sorted(measured, key=lambda rule: -rule.coverage * rule.precision)))
+        rules.append(tuple(_worth_telling(found, sample, group)))
     return rules
 
 
@@ -171,16 +170,26 @@ def _roundest(low: float, high: float) -> float:
     return low
 
 
-def _measure(conditions: list[_Condition], sample: Sample, group: int) -> Rule:
+def _worth_telling(found: list[list[_Condition]], sample: Sample, group: int) -> Iterator[Rule]:
+    """Yield the best rule, and then each that adds rows to those before it."""
+    measured = [_measure(conditions, sample, group) for conditions in found]
+    covered = np.zeros(len(sample), bool)
+    for rule, matches in sorted(measured, key=lambda pair: -pair[0].coverage * pair[0].precision):
+        added = sample.sum_by_group(matches & ~covered)[group] / sample.totals[group]
+        if added >= _MIN_LATER_COVERAGE or not covered.any():
+            covered |= matches
+            yield rule
+
+
+def _measure(conditions: list[_Condition], sample: Sample, group: int) -> tuple[Rule, Array]:
     matches = np.logical_and.reduce([condition.holds(condition.test.values) for condition in conditions])
     found = sample.sum_by_group(matches)
     by_test: dict[_Test, list[_Condition]] = {}
     for condition in conditions:
         by_test.setdefault(condition.test, []).append(condition)
     texts = tuple(_describe(sorted(bounds, key=lambda bound: not bound.above)) for bounds in by_test.values())
-    return Rule(
-        texts, float(found[group] / found.sum()), min(1.0, float(found[group] / sample.totals[group]))
-    )
+    precision, coverage = float(found[group] / found.sum()), float(found[group] / sample.totals[group])
+    return Rule(texts, precision, coverage), matches
 
 
 def _describe(bounds: list[_Condition]) -> str:

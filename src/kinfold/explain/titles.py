@@ -45,4 +45,5 @@ def _telling_words(tokens: list[str], uses: Counter[str]) -> str:
 
 def _joined(tokens: list[str], kept: set[int]) -> str:
     runs = groupby(range(len(tokens)), key=kept.__contains__)
-    return "".join("".join(tokens[place] for place in run).strip(" _") if keep else "…" for keep, run in runs)
+    parts = ["".join(tokens[place] for place in run).strip(" _") if keep else "…" for keep, run in runs]
+    return " ".join(parts).replace("… ", "…").removesuffix(" …") + "…" * (parts[-1] == "…")

@@ -67,12 +67,15 @@ def percent(share: float) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    """Put text on one line and cut its middle: long headers often differ only at the end."""
+    """Put text on one line and cut its middle: long names often differ only at the end."""
     text = " ".join(text.split())
     if len(text) <= limit:
         return text
-    tail = limit // 3
-    return f"{text[: limit - tail - 1].rstrip()}…{text[-tail:].lstrip()}"
+    head, tail = text[: limit - limit // 3], text[-(limit // 3) - 1 :]
+    # Cut between words, unless that would lose most of either end.
+    end, start = head.rfind(" "), tail.find(" ")
+    head = head[: end if end > len(head) / 2 else -1]
+    return f"{head}…{tail[start + 1 if 0 <= start < len(tail) - 3 else 1 :]}"
 
 
 def listing(items: Sequence[str], limit: int = 6) -> str:

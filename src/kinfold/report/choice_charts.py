@@ -147,5 +147,5 @@ def agreement(comparison: Comparison) -> Chart:
         ],
     }
     y = named_axis([f"{name} · {place}" for name, place in zip(names, places, strict=True)])
-    shape = layout(90 + 18 * len(names), named_axis(places), y | {"range": [len(names) - 0.5, -0.5]})
+    shape = layout(90 + 15 * len(names), named_axis(places, "Run"), y | {"range": [len(names) - 0.5, -0.5]})
     return Chart("How far the runs agree", [trace], shape, "1 is the same clusters, 0 is chance")

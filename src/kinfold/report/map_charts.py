@@ -15,9 +15,10 @@ _CELLS = 36  # along each side of the grid that stands in for single rows
 _LABELLED = 100
 
 
-def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool) -> Chart:
+def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool, hover_columns: int) -> Chart:
     """Draw each row with its cells on hover or, without sample rows, only the crowd in each grid square."""
     scatter, projection = explanation.scatter, explanation.projection
+    hovered = list(scatter.cells)[:hover_columns]
     is_line = projection.explained_variance[1] == 0
     points = scatter.points.copy()
     cell = np.ptp(points, axis=0) / _CELLS
@@ -31,7 +32,9 @@ def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool) 
         if not (mine := np.flatnonzero(scatter.clusters == id_)).size:
             continue
         trace: Json = {"type": "scatter", "mode": "markers", "name": label(look.label)}
-        trace |= _rows(explanation, points, mine, look) if sample_rows else _squares(points[mine], cell, look)
+        trace |= (
+            _rows(explanation, points, mine, hovered) if sample_rows else _squares(points[mine], cell, look)
+        )
         trace["marker"] |= {"color": look.colour, "symbol": look.symbol}
         data.append(trace)
         if id_ != NOISE and not is_line and len(looks) <= _LABELLED:
@@ -46,20 +49,18 @@ def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool) 
     return Chart("The rows in two dimensions", data, layout(height, x, y, annotations=tags, dragmode="zoom"))
 
 
-def _rows(explanation: Explanation, points: Array, mine: Array, look: Look) -> Json:
+def _rows(explanation: Explanation, points: Array, mine: Array, columns: list[str]) -> Json:
     scatter, titles = explanation.scatter, explanation.titles
-    lines = [
-        f"{label(titles[column])}: %{{customdata[{place + 1}]}}" for place, column in enumerate(scatter.cells)
-    ]
+    lines = [f"{label(titles[column])}: %{{customdata[{place + 1}]}}" for place, column in enumerate(columns)]
     size, opacity = (8, 0.8) if len(points) <= 500 else (6, 0.65) if len(points) <= 2000 else (4.5, 0.55)
     return {
         "x": numbers(points[mine, 0], 4),
         "y": numbers(points[mine, 1], 4),
         "customdata": [
-            [row + 1, *(label(texts[place]) for texts in scatter.cells.values())]
+            [row + 1, *(label(scatter.cells[column][place]) for column in columns)]
             for place, row in zip(mine.tolist(), scatter.rows[mine].tolist(), strict=True)
         ],
-        "hovertemplate": "<br>".join([f"<b>{label(look.label)}</b>", "Row %{customdata[0]}", *lines])
+        "hovertemplate": "<br>".join(["<b>%{fullData.name}</b>", "Row %{customdata[0]}", *lines])
         + "<extra></extra>",
         "marker": {"size": size, "opacity": opacity},
     }

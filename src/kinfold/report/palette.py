@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinfold.explain.result import NOISE, Cluster
+from kinfold.explain.wording import shorten
 
 INK, SOFT, LINE, GREY = "#1c2430", "#566170", "#e6e9ed", "#a3abb5"
 # Okabe and Ito's colours, then some of Paul Tol's: both sets were made for colour-blind readers.
@@ -35,7 +36,7 @@ class Look:
         return ink_on(self.colour)
 
 
-def looks_of(groups: Sequence[Cluster]) -> dict[int, Look]:
+def looks_of(groups: Sequence[Cluster], longest_name: int = 100) -> dict[int, Look]:
     """Colour by id, so that a cluster kept through a refit keeps its colour; later ids fill the gaps."""
     ids = {group.id for group in groups}
     spare = (slot for slot in range(len(groups) + len(COLOURS)) if slot not in ids or slot >= len(COLOURS))
@@ -44,7 +45,9 @@ def looks_of(groups: Sequence[Cluster]) -> dict[int, Look]:
         slot = group.id if group.id < len(COLOURS) else next(spare)
         lap, place = divmod(slot, len(COLOURS))
         style = (GREY, "x") if group.id == NOISE else (COLOURS[place], _SYMBOLS[lap % len(_SYMBOLS)])
-        looks[group.id] = Look("noise" if group.id == NOISE else str(group.id), group.name, *style)
+        looks[group.id] = Look(
+            "noise" if group.id == NOISE else str(group.id), shorten(group.name, longest_name), *style
+        )
     return looks
 
 

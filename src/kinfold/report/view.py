@@ -1,6 +1,7 @@
 """Which parts of a result a report shows, and its charts."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +18,10 @@ from kinfold.study.result import Result
 from kinfold.table.plan import ColumnPlan
 
 FULL_ROOM = 64
+_FEWEST_ROWS = 3
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""")  # as repr writes a string
 _DISTRIBUTIONS = 6
-_PAGE_CHARACTERS = 132
+_PAGE_CHARACTERS = 120
 _LEVELS, _OUTCOME_LEVELS = 3, 8
 
 
@@ -42,13 +45,17 @@ class View:
 
     @cached_property
     def looks(self) -> dict[int, Look]:
-        return looks_of(self.result.explanation.groups)
+        return looks_of(self.result.explanation.groups, min(100, 20 + 2 * self.room))
 
     @cached_property
     def shown(self) -> dict[int, Look]:
         """The largest groups, by their place in the profiles."""
         groups = self.result.explanation.groups
-        largest = sorted(range(len(groups)), key=lambda place: -groups[place].share)[: self.room]
+        # The profile of a row or two is those rows.
+        places = [
+            place for place, group in enumerate(groups) if self.sample_rows or group.size >= _FEWEST_ROWS
+        ]
+        largest = sorted(places, key=lambda place: -groups[place].share)[: self.room]
         return {place: self.looks[groups[place].id] for place in sorted(largest)}
 
     @cached_property
@@ -86,6 +93,16 @@ class View:
         """Where there are natural groups, the sets of clusters that only cut one of them up."""
         verdict = self.result.verdict
         return [ids for ids in verdict.evidence.groups if len(ids) > 1 and verdict.name == "natural"]
+
+    def discreet(self, message: str) -> str:
+        """A warning may quote cells. Without sample rows, only quoted headers stay."""
+        if self.sample_rows:
+            return message
+        return _QUOTED.sub(lambda quote: quote[0] if quote[0] in self._quoted_headers else "'…'", message)
+
+    @cached_property
+    def _quoted_headers(self) -> set[str]:
+        return {repr(plan.name) for plan in self.result.columns}
 
     def phrase(self, trait: Trait) -> str:
         return as_sentence(trait.phrase, [trait.column])
@@ -139,12 +156,12 @@ class View:
     def _charts(self) -> Iterator[tuple[str, Chart]]:
         result, explanation = self.result, self.result.explanation
         yield "sizes", profile_charts.sizes(explanation, self.looks)
-        if self.grid:
+        if self.grid and self.shown:
             yield "heatmap", profile_charts.heatmap(self.grid, list(self.shown.values()))
         for prefix, profiles in (("distribution", explanation.profiles), ("outcome", explanation.described)):
             for profile in [each for each in profiles if _has_distribution(each)][:_DISTRIBUTIONS]:
                 yield f"{prefix}:{profile.column}", profile_charts.distribution(profile, self.shown)
-        yield "pca", map_charts.pca(explanation, self.looks, self.sample_rows)
+        yield "pca", map_charts.pca(explanation, self.looks, self.sample_rows, self.room // 16)
         yield "loadings", map_charts.loadings(explanation.projection, explanation.titles)
         if result.choice is not None and result.swept_ids is not None and len(result.choice.sweep) > 1:
             yield from ((f"k:{name}", chart) for name, chart in choice_charts.curves(result.choice, result.k))
