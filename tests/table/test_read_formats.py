@@ -95,7 +95,7 @@ def test_every_row_of_a_frame_is_data():
 def test_json_lines_with_late_keys_mixed_types_and_nesting(tmp_path):
     records = [{"n": 1, "at": {"x": 1}}] * 300 + [{"n": "2.5", "late": "yes"}]
     path = tmp_path / "rows.jsonl"
-    path.write_text("\n\n".join(map(json.dumps, records)))
+    path.write_text("// exported\n" + "\n\n".join(map(json.dumps, records)))
     assert {name: column[-2:] for name, column in values(path).items()} == {
         "n": [1, 2.5],
         "at.x": [1, None],
@@ -194,3 +194,28 @@ def test_a_workbook_tells_numbers_from_text_that_looks_like_them(tmp_path):
     assert detect_column(table, "typed", ReadOptions(decimal=",")).values[0] == 1.234
     assert detect_column(table, "text", ReadOptions(decimal=",")).values[0] == 1234
     assert detect_column(table, "typed", ReadOptions()).problem is None
+
+
+@pytest.mark.parametrize("stray", ["", "x"])
+def test_a_far_corner_counts_only_if_it_holds_something(tmp_path, stray):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as file:
+        sheet = file.add_worksheet()
+        sheet.write_column("A1", ["n", 1, 2])
+        sheet.write("XFD1048576", stray, file.add_format({"bold": True}))
+    if stray:
+        with pytest.raises(InputError, match="reaches to XFD1048576"):
+            read_table(tmp_path / "book.xlsx")
+    else:
+        assert values(tmp_path / "book.xlsx") == {"n": [1, 2]}
+
+
+def test_damaged_workbooks_give_a_table_or_a_message(tmp_path):
+    FRAME.write_excel(tmp_path / "book.xlsx")
+    whole, refused = (tmp_path / "book.xlsx").read_bytes(), 0
+    for at in range(4, len(whole), 89):
+        (tmp_path / "book.xlsx").write_bytes(whole[:at] + b"\xff\x7f\x01" + whole[at + 3 :])
+        try:
+            assert read_table(tmp_path / "book.xlsx").frame.shape == FRAME.shape
+        except InputError:
+            refused += 1
+    assert refused

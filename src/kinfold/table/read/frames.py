@@ -14,6 +14,7 @@ from kinfold.table.parse.cells import plain_text
 from kinfold.table.read.grid import Piece, check_cells
 from kinfold.table.read.names import check_width, tidy_header, unique_names
 
+_REMARK = re.compile(r"^(?:#|//|```).*", re.MULTILINE)  # comments, and the fence of pasted code
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 
 
@@ -109,11 +110,12 @@ def _from_array(source: Any) -> Piece:
 
 
 def is_json(text: str) -> bool:
-    return _JSON_START.match(text) is not None
+    return _JSON_START.match(_REMARK.sub("", text[:10_000])) is not None
 
 
 def from_json(text: str, name: str) -> Piece:
     """JSON Lines, or one list of objects."""
+    text = _REMARK.sub("", text)
     is_list = text.lstrip().startswith("[")
     records: list[Any] = []
     for number, line in enumerate([text] if is_list else text.split("\n"), 1):

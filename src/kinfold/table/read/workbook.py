@@ -1,6 +1,7 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
 import io
+import re
 import zipfile
 from collections.abc import Callable
 from datetime import datetime
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 _BARE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
 _STAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$"
 _COVER_ROWS = 20
+_MOST_CELLS = MAX_UNPACKED_WORKBOOK_BYTES // 32  # the size of a loaded cell
+_SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
+_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vfi]')
 
 
 def read_sheet(opener: Callable[[], IO[bytes]], name: str, wanted: str | None) -> Piece:
@@ -31,9 +36,11 @@ def read_sheet(opener: Callable[[], IO[bytes]], name: str, wanted: str | None) -
     try:
         _check_size(data, name)
         book = fastexcel.read_excel(data)
+        if not book.sheet_names:
+            raise InputError(f"{name} has no sheets, so it may be damaged. Save it again.")
         sheet = _named_sheet(book, name, wanted) if wanted is not None else _main_sheet(book)
         grid = _grid(book, sheet, name)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, UnicodeError) as error:
         raise InputError(
             f"Cannot read {name} as a workbook ({str(error).partition(chr(10))[0]}). If it is an archive, "
             "unpack it; if it is damaged or has a password, save it again as plain xlsx or CSV."
@@ -53,11 +60,38 @@ def _check_size(data: bytes, name: str) -> None:
     if data.startswith(b"PK") and size <= MAX_UNPACKED_WORKBOOK_BYTES:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
+            if size <= MAX_UNPACKED_WORKBOOK_BYTES:
+                for member in filter(_SHEET_FILE.fullmatch, archive.namelist()):
+                    _check_extent(archive, member, name)
     if size > MAX_UNPACKED_WORKBOOK_BYTES:
         raise InputError(
             f"{name} unpacks to over {MAX_UNPACKED_WORKBOOK_BYTES:,} bytes, which is the limit. "
             "Save the sheet as CSV or Parquet."
         )
+
+
+def _check_extent(archive: zipfile.ZipFile, member: str, name: str) -> None:
+    """A sheet is loaded as a full rectangle, so one cell in its far corner would exhaust memory."""
+    with archive.open(member) as file:
+        declared = _DIMENSION.search(file.read(4096))
+    if declared and _area(*declared.groups()) <= _MOST_CELLS:
+        return
+    # Formatting alone inflates the declared range, so go by the cells that hold something.
+    column, row = b"A", 1
+    for cell in _FILLED_CELL.finditer(archive.read(member)):
+        column, row = (
+            max(column, cell[1], key=lambda letters: (len(letters), letters)),
+            max(row, int(cell[2])),
+        )
+    if _area(column, row) > _MOST_CELLS:
+        raise InputError(
+            f"A sheet of {name} reaches to {column.decode()}{row}, past the limit of {_MOST_CELLS:,} cells. "
+            "Delete any stray cells far from the table, or save the sheet as CSV."
+        )
+
+
+def _area(column: bytes, row: bytes | int) -> int:
+    return int(row) * sum((letter - ord("@")) * 26**place for place, letter in enumerate(column[::-1]))
 
 
 def _named_sheet(book: "ExcelReader", name: str, wanted: str) -> str:
