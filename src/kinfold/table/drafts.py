@@ -77,7 +77,7 @@ class Draft:
 def draft_column(
     table: Table, name: str, read: ReadOptions, options: PlanOptions, rows: RowWeights, refusal: str | None
 ) -> Draft:
-    """Parse a column, judge it and, unless there is a `refusal`, fit its coder. Text waits for `with_text`."""
+    """Parse a column, judge it and, without a `refusal`, fit its coder. Text waits for `with_text`."""
     asked = options.types.get(name)
     insisted = asked is not None or name in options.use or name in options.weights
     parsed = detect_column(table, name, read, _READ_AS.get(asked))

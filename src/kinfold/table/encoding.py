@@ -95,8 +95,8 @@ def _warnings(recipe: Recipe, values: pl.Series, block: Block) -> list[str]:
     if block.unseen is not None and block.unseen.any():
         new = values.filter(block.unseen)
         return [
-            f"Column {recipe.name!r}: {len(new):,} of {len(values):,} rows hold a level that the model has not "
-            f"seen ({shown(new)}), and were placed by their other columns."
+            f"Column {recipe.name!r}: {len(new):,} of {len(values):,} rows hold a level that the model "
+            f"has not seen ({shown(new)}), and were placed by their other columns."
         ]
     wordless = int(block.silent.sum()) - values.null_count()
     if recipe.kind == "text" and wordless > 0.05 * len(values):

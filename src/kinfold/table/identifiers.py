@@ -18,7 +18,8 @@ def _words(text: str) -> frozenset[str]:
 _OWNERS = "account|acct|client|cust|customer|emp|employee|item|member|order|patient|product|record|row|user"
 _ID = re.compile(rf"(?:{_OWNERS}|case|device|session|store|student|subject|transaction)?(?:id|ids|uid)")
 _SURE = _words(
-    "barcode ean guid iban identifier imei isbn rowname rownames sku ssn upc uuid vin 编号 序号 学号 工号 订单号"
+    "barcode ean guid iban identifier imei isbn rowname rownames sku ssn upc uuid vin "
+    "编号 序号 学号 工号 订单号"
 )
 _POSTAL = _words("cep fips pincode plz postal postalcode postcode zip zipcode 邮编")
 _PHONE = _words("cell fax mobile msisdn phone tel telefon telephone 电话 手机 手机号")
@@ -145,7 +146,7 @@ def _by_spread(words: list[str], distinct: Array, n_rows: int, padded: bool) -> 
         return "an identifier: closely packed whole numbers that do not repeat"
     same_length = len(str(int(low))) == len(str(int(high)))
     unrounded = high < 2**53 and np.gcd.reduce(distinct.astype(np.int64)) == 1
-    is_epoch = any(1e9 <= low / unit and high / unit < 2e9 for unit in (1, 1e3, 1e6))
+    is_epoch = any(low / unit >= 1e9 and high / unit < 2e9 for unit in (1, 1e3, 1e6))
     crowded = count > 50 or high < 1.1 * low  # or else a few large amounts could share a length by chance
     if same_length and crowded and low >= 1e8 and unrounded and count > 0.9 * n_rows and not is_epoch:
         return "an identifier: long numbers, all of one length"
@@ -161,6 +162,7 @@ def _by_spread(words: list[str], distinct: Array, n_rows: int, padded: bool) -> 
 def _split(name: str) -> list[str]:
     """The words of a name: `CUST_ID`, `customerID` and `Customer ID (2)` all end in `id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\x00-\x7f])(?=ID)", " ", name)
+    spaced = re.sub("(?=(?:编号|序号|订单号|邮编|电话|手机号|地址|邮箱|姓名)$)", " ", spaced)
     return re.findall(r"[^\W\d_]+|#", re.sub(r"\(.*\)", " ", spaced).lower())
 
 

@@ -35,8 +35,7 @@ def find_kind(
         return _among_strings(name, values, insisted)
     if form.kind == "date":
         stamps = values.dt.epoch("ms").cast(pl.Float64).to_numpy()
-        reason = "dates with times" if form.has_time else "dates"
-        return Finding("date", reason, Distribution.of(stamps, weights))
+        return Finding("date", "dates" + " with times" * form.has_time, Distribution.of(stamps, weights))
     column = Distribution.of(values.to_numpy(), weights)
     distinct = column.values
     if not insisted and (reason := identifiers.among_numbers(name, distinct, values.count(), form.padded)):
@@ -70,7 +69,7 @@ def _among_strings(name: str, values: pl.Series, insisted: bool) -> Finding:
     if not insisted and count > 1 and (reason := identifiers.among_strings(name, sample, count, n_rows)):
         return Finding("identifier", reason)
     spaced = sample.str.count_matches(rf"[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*")
-    length = (spaced.sum() + sample.str.count_matches(f"[{UNSPACED}]").sum() / 2.5) / len(sample)
+    length = float((spaced + sample.str.count_matches(f"[{UNSPACED}]") / 2.5).to_numpy().mean())
     varied = count > 100 or (count >= 6 and count > 0.4 * n_rows)
     if (length >= 1.8 and varied) or (length >= 6 and count > 20):
         return Finding("text", f"free text: {count:,} different values of about {length:.0f} words")

@@ -18,7 +18,7 @@ _MOST_FEATURES = 2000  # beyond this the columns are a spectrum or an embedding,
 def count_once(
     recipes: Sequence[Recipe], values: Mapping[str, pl.Series], weights: Array | None
 ) -> dict[str, tuple[Recipe, list[str], list[str]]]:
-    """For each number or category column that repeats others: its new recipe, its twins, its echoed levels."""
+    """For each number or category column that repeats others: its new recipe, twins and echoed levels."""
     recipes = [recipe for recipe in recipes if recipe.kind in ("number", "category")]
     slices = feature_slices(recipes)
     if len(recipes) < 2 or slices[-1].stop > _MOST_FEATURES:
@@ -69,9 +69,9 @@ def _correlations(recipes: Sequence[Recipe], values: Mapping[str, pl.Series], we
 
 
 def _echoes(recipes: Sequence[Recipe], owners: Array, same: Array) -> Array:
-    """Levels such as "No internet service", which only restate a level of a column that is otherwise different.
+    """Levels such as "No internet service", which restate a level of a column that is otherwise different.
 
-    Of the columns that state the fact, the one with fewest levels keeps it, then the one that words it its own way.
+    The column with the fewest levels keeps the fact; among equals, the one that words it its own way.
     """
     is_level = np.array([recipe.kind == "category" for recipe in recipes])[owners]
     same = same & is_level & is_level[:, None]

@@ -23,13 +23,11 @@ class Block:
 
     def write(self, out: Array, gains: Array) -> None:
         """Fill out (n, width), each feature times its gain."""
-        if self.lines is None:
-            np.multiply(self.table, gains, out=out, casting="same_kind")
-            return
-        table = (self.table * gains).astype(out.dtype)
+        largest = float(np.finfo(out.dtype).max) ** 0.4  # so that sums of squares stay finite
         for start in range(0, len(out), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            out[part] = table.take(self.lines[part], axis=0)
+            rows = self.table[part] if self.lines is None else self.table.take(self.lines[part], axis=0)
+            out[part] = np.clip(rows * gains, -largest, largest)
 
 
 def factorize(values: pl.Series) -> tuple[pl.Series, Array]:

@@ -24,6 +24,7 @@ class Levels:
     spellings: pl.Series  # the commonest way that each is written
     weights: Array
     lines: Array  # (n,) each row's level; len(keys) where blank
+    tidy: pl.Series | None  # the column itself, when it already uses just these spellings
 
     @classmethod
     def of(cls, values: pl.Series, weights: Array | None) -> "Levels":
@@ -34,10 +35,13 @@ class Levels:
         commonest = order[np.unique(merged[order], return_index=True)[1]]
         spellings = written.gather(commonest).str.replace_all(r"\s+", " ").str.strip_chars()
         lines = np.append(merged, len(keys)).astype(np.int32)[lines]
-        return cls(keys, spellings, np.bincount(merged, totals, minlength=len(keys)), lines)
+        tidy = values if spellings.gather(merged).equals(written) else None
+        return cls(keys, spellings, np.bincount(merged, totals, minlength=len(keys)), lines, tidy)
 
     def spelt(self, spellings: pl.Series) -> pl.Series:
         """The column, with each level written one way."""
+        if self.tidy is not None and spellings.equals(self.spellings):
+            return self.tidy
         return spellings.extend_constant(None, 1).gather(self.lines)
 
 

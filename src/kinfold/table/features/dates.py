@@ -31,6 +31,8 @@ class DateCoder:
 
     def __post_init__(self) -> None:
         require(self.average.shape == (len(self.labels),) and 0 < self.height <= 1, "a date's features")
+        require(np.abs(self.average).max() <= _DAY_OFF_HEIGHT, "a date's average")
+        require(abs(self.elapsed.median) < 2**62, "a date's median")
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -41,12 +43,13 @@ class DateCoder:
         stamps = values.dt.epoch("ms")
         elapsed = self.elapsed.encode(stamps.cast(pl.Float64))
         known = stamps.fill_null(int(self.elapsed.median)).to_numpy()
-        table = np.empty((len(values), len(self.labels)))
+        table = np.empty((len(values), len(self.labels)), order="F")
         table[:, :1] = elapsed.table
         if self.day_off:
             table[:, 1] = _DAY_OFF_HEIGHT * days_off(known // _DAY, self.country)
         if self.time_of_day:
-            table[:, -2:] = _CLOCK.take(known % _DAY // _MINUTE, axis=0)
+            minutes = known % _DAY // _MINUTE
+            table[:, -2], table[:, -1] = _CLOCK[:, 0][minutes], _CLOCK[:, 1][minutes]
         table[elapsed.silent] = self.average
         table *= self.height
         return Block(table, elapsed.silent, odd=elapsed.odd)
@@ -88,15 +91,10 @@ def _fit_elapsed(column: Distribution) -> NumberCoder:
 
 def days_off(days: Array, country: str | None) -> Array:
     """Which days, counted from 1970, fall on a weekend or on one of the country's public holidays."""
-    first = int(days.min()) if len(days) else 0
-    calendar = np.arange(first, days.max(initial=first) + 1)
-    weekdays = (calendar + 3) % 7  # Monday is 0, and 1970 began on a Thursday
     if country is None:
-        return np.asarray((weekdays >= 5)[days - first])
-    present = calendar[np.bincount(days - first, minlength=len(calendar)) > 0]
-    off = np.zeros(len(calendar), dtype=bool)
-    off[present - first] = _closed(present.astype("datetime64[D]"), country)
-    return np.asarray(off[days - first])
+        return np.asarray((days + 3) % 7 >= 5)  # Monday is 0, and 1970 began on a Thursday
+    present = np.unique(days)
+    return np.isin(days, present[_closed(present.astype("datetime64[D]"), country)])
 
 
 def check_country(country: str) -> None:
@@ -104,7 +102,7 @@ def check_country(country: str) -> None:
     _closed(np.array([], dtype="datetime64[D]"), country)
 
 
-def _closed(dates: Array, country: str) -> list[bool]:
+def _closed(dates: Array, country: str) -> Array:
     import holidays
 
     code, _, region = country.upper().partition("-")
@@ -116,10 +114,10 @@ def _closed(dates: Array, country: str) -> list[bool]:
             "Give a country code such as US or GB, or one with a region such as CA-ON."
         ) from None
     inside = np.clip(dates, np.datetime64("0002-01-01"), np.datetime64("9998-12-31"))
-    return [not calendar.is_working_day(date) for date in inside.tolist()]
+    return np.array([not calendar.is_working_day(date) for date in inside.tolist()], dtype=bool)
 
 
 def _names_months(days: Array) -> bool:
-    """Whether every date is the first, or every date the last, of its month: its weekday then means nothing."""
+    """Whether all dates are the first, or all the last, of a month: their weekdays then mean nothing."""
     dates = days[np.flatnonzero(np.diff(days, prepend=days[0] - 1))].astype("datetime64[D]")
     return any((day == day.astype("datetime64[M]")).all() for day in (dates, dates + np.timedelta64(1, "D")))

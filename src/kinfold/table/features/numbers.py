@@ -14,7 +14,7 @@ from kinfold.table.stored import require
 
 _CLIP = 3.0  # standard deviations, like the next
 _ODD = 4.0
-_LARGEST = 1e15  # keeps squared distances finite in float32, whatever a new row holds
+_LARGEST = 1e100  # keeps squared distances finite, whatever a new row holds
 _NARROWEST_VALLEY = 10.0  # standard deviations of the bulk
 
 
@@ -29,11 +29,10 @@ class Squeeze:
     def __post_init__(self) -> None:
         require(self.start < self.end and 0 <= self.kept <= 1, "a narrowed gap")
 
-    def __call__(self, values: Array, anchor: float) -> Array:
-        """Narrow the stretch, leaving values on the side of `anchor` in place."""
-        inside = np.clip(values, self.start, self.end)
-        shortened = (inside - np.clip(anchor, self.start, self.end)) * self.kept
-        return np.asarray(values - inside + np.clip(anchor, self.start, self.end) + shortened)
+    def __call__(self, values: Array) -> Array:
+        """Narrow the stretch, leaving the values on zero's side of it in place."""
+        inside, near_end = np.clip(values, self.start, self.end), np.clip(0.0, self.start, self.end)
+        return np.asarray((values - inside) + near_end + (inside - near_end) * self.kept)
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,17 @@ class Scores:
     deviation: float = 1.0
 
     def __post_init__(self) -> None:
-        require(self.unit > 0 and self.deviation > 0, "a column's spread")
+        require(
+            self.unit > 0 and self.deviation > 1 / _LARGEST and abs(self.mean) < _LARGEST, "a column's spread"
+        )
 
     def __call__(self, values: Array) -> Array:
         with np.errstate(over="ignore"):
-            scores = np.clip((values - self.origin) / self.unit, -1e150, 1e150)
+            scores = np.clip((values - self.origin) / self.unit, -_LARGEST, _LARGEST)
         if self.compressed:
             np.arcsinh(scores, out=scores)
         for squeeze in self.squeezes:
-            scores = squeeze(scores, 0.0)
+            scores = squeeze(scores)
         scores -= self.mean
         scores /= self.deviation
         return np.asarray(scores)
@@ -80,7 +81,7 @@ class NumberCoder:
     spread: float = 1.0
 
     def __post_init__(self) -> None:
-        require(self.lowest <= self.highest and self.spread > 0, "a column's scale")
+        require(-_LARGEST <= self.lowest <= self.highest <= _LARGEST and self.spread > 0, "a column's scale")
 
     @property
     def labels(self) -> tuple[str, ...]:

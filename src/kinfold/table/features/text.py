@@ -12,7 +12,7 @@ from kinfold.errors import InputError
 from kinfold.table.features.block import Block, factorize, total_by
 from kinfold.table.features.sentences import sentence_model
 from kinfold.table.features.word_vectors import read_word_vectors
-from kinfold.table.features.words import Sparse, inverse_frequencies, term_frequencies, words_of
+from kinfold.table.features.words import STOP_WORDS, Sparse, inverse_frequencies, term_frequencies, words_of
 from kinfold.table.plan import PlanOptions
 from kinfold.table.stored import require
 
@@ -22,6 +22,7 @@ _DIMENSIONS, _DIMENSIONS_ALONE = 16, 64
 _MOST_WORDS = 30_000
 _FITTED_TEXTS, _FITTED_CHARACTERS = 20_000, 20_000_000
 _CHARACTERS_AT_ONCE = 4_000_000
+_SOLVED_WHOLE = 200  # rows or columns, up to which a full SVD is the quicker
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,7 @@ class TextCoder:
     def __post_init__(self) -> None:
         require(self.average.ndim == 1 and len(self.average) > 0, "a text's features")
         require(self.projection.shape == (self.source.size, len(self.average)), "a text's projection")
+        require(self.projection.dtype == np.float32, "a text's precision")
         require(np.abs(self.average).max() <= 1 + 1e-9 and 0 < self.height <= _TALLEST, "a text's weight")
 
     @property
@@ -80,13 +82,14 @@ class TextCoder:
     def encode(self, values: pl.Series) -> Block:
         texts, lines = factorize(values)
         table = np.zeros((len(texts) + 1, len(self.average)))
-        projection = self.projection.astype(np.float64)
+        silent = np.ones(len(table), dtype=bool)
         batches = np.cumsum(texts.str.len_bytes().to_numpy() + 100, dtype=np.int64) // _CHARACTERS_AT_ONCE
         edges = np.flatnonzero(np.diff(batches, prepend=-1, append=-1))
         for start, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
-            table[start:stop] = _unit_rows(self.source.rows(texts[start:stop]) @ projection)
-        silent = ~table.any(axis=1)
-        table[silent] = self.average
+            rows = self.source.rows(texts[start:stop])
+            table[start:stop] = _unit_rows(rows @ self.projection)
+            silent[start:stop] = np.diff(rows.indptr) == 0
+        table[~table.any(axis=1)] = self.average
         table *= self.height
         return Block(table, silent[lines], lines)
 
@@ -116,7 +119,7 @@ def fit_text(
     if basis is None:
         return None
     projection = np.ascontiguousarray(basis.projection, dtype=np.float32)
-    points = _unit_rows(basis.rows @ projection.astype(np.float64))
+    points = _unit_rows(basis.rows @ projection)
     shares = counts * points.any(axis=1)
     average = np.average(points, axis=0, weights=shares)
     variance = 1 - float(average @ average)
@@ -141,9 +144,7 @@ def _sample(values: pl.Series, weights: Array | None) -> tuple[pl.Series, Array]
 
 
 def _by_tf_idf(texts: pl.Series, counts: Array, dimensions: int) -> _Basis | None:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    words = words_of(texts).filter(~pl.col("word").is_in(list(ENGLISH_STOP_WORDS)))
+    words = words_of(texts).filter(~pl.col("word").is_in(STOP_WORDS))
     candidates = words["word"].unique().sort()
     frequencies = term_frequencies(words, len(texts), candidates)
     # A word in one row links it to no other, and would put that row's text in the model.
@@ -153,8 +154,10 @@ def _by_tf_idf(texts: pl.Series, counts: Array, dimensions: int) -> _Basis | Non
         return None
     coverage = _coverage(words, candidates.gather(kept), counts)
     rows = frequencies[:, kept].sorted_indices()
-    idf = inverse_frequencies(rows, counts)
-    projection = idf[:, None] * _main_directions(rows.multiply(idf).tocsr(), counts, dimensions)
+    # A square root holds common words down harder than the usual logarithm, under which each takes a cluster.
+    idf = 1 / np.sqrt(holders[kept] + holders[kept].mean())
+    directions, energies = _main_directions(rows.multiply(idf).tocsr(), counts, dimensions + 1)
+    projection = idf[:, None] * directions[:, :dimensions] * _prominence(energies, dimensions)
     treatment = f"TF-IDF on {len(kept):,} words that cover {coverage:.0%} of the text"
     return _Basis(Vocabulary(tuple(candidates.gather(kept))), rows, projection, treatment)
 
@@ -174,7 +177,7 @@ def _by_word_vectors(name: str, texts: pl.Series, counts: Array, dimensions: int
         )
     coverage = _coverage(words, vocabulary, counts)
     treatment = f"IDF-weighted word vectors from {path.name}, which cover {coverage:.0%} of the text"
-    projection = weighted @ _main_directions(sums, counts, dimensions)
+    projection = weighted @ _main_directions(sums, counts, dimensions)[0]
     return _Basis(Vocabulary(tuple(listed)), rows, projection, treatment)
 
 
@@ -184,7 +187,7 @@ def _by_sentences(texts: pl.Series, counts: Array, dimensions: int, name: str) -
     vectors = model.vectors(texts)
     source = Sentences(where, model.fingerprint, model.dimensions)
     return _Basis(
-        source, vectors, _main_directions(vectors, counts, dimensions), f"sentence vectors by {name}"
+        source, vectors, _main_directions(vectors, counts, dimensions)[0], f"sentence vectors by {name}"
     )
 
 
@@ -194,18 +197,34 @@ def _coverage(words: pl.DataFrame, vocabulary: pl.Series, counts: Array) -> floa
     return float(np.average(known, weights=counts[words["text"].to_numpy()]))
 
 
-def _main_directions(rows: Sparse, counts: Array, dimensions: int) -> Array:
-    """The leading right singular vectors (columns of rows, at most `dimensions`) of unit-length rows."""
-    from scipy.sparse import diags_array
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
+def _prominence(energies: Array, dimensions: int) -> Array:
+    """Weigh each direction by its lead over the first one dropped: in sparse text, most are noise."""
+    noise = 0.98 * energies[dimensions] if len(energies) > dimensions else 0.0
+    excess = energies[:dimensions] - noise
+    # The first direction is mostly what all texts share, so it counts no more than the second.
+    return np.asarray(np.minimum(excess / excess[:2].min(), 1.0))
 
-    weighted = diags_array(np.sqrt(counts)) @ normalize(rows)
-    _, strengths, directions = randomized_svd(weighted, min(dimensions, *rows.shape), random_state=0)
-    return np.asarray(directions[strengths > 1e-6 * strengths[0]].T)
+
+def _main_directions(rows: Sparse, counts: Array, dimensions: int) -> tuple[Array, Array]:
+    """The leading right singular vectors of the unit-length rows, as columns, and their squared values."""
+    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse.linalg import svds
+
+    rows = csr_array(rows)
+    lengths = np.sqrt(rows.power(2).sum(axis=1))
+    weighted = diags_array(np.sqrt(counts) / np.where(lengths > 0, lengths, 1.0)) @ rows
+    if min(rows.shape) <= _SOLVED_WHOLE:
+        _, strengths, directions = np.linalg.svd(weighted.toarray(), full_matrices=False)
+    else:
+        _, strengths, directions = svds(weighted, dimensions, tol=1e-3, rng=0)
+    leading = np.argsort(-strengths, kind="stable")[:dimensions]
+    leading = leading[strengths[leading] > 1e-6 * strengths.max()]
+    # What is left of a word that these directions miss is rounding noise, which unit length would magnify.
+    directions = np.where(np.abs(directions[leading]) > 1e-9, directions[leading], 0.0)
+    return directions.T, np.square(strengths[leading])
 
 
 def _unit_rows(points: Array) -> Array:
-    """Rows scaled to length 1; one that the projection all but misses becomes zeros."""
+    """Rows scaled to length 1; zeros stay zeros."""
     lengths = np.sqrt(np.square(points).sum(axis=1, keepdims=True))
-    return np.asarray(np.divide(points, lengths, out=np.zeros_like(points), where=lengths > 1e-30))
+    return np.asarray(np.divide(points, lengths, out=np.zeros_like(points), where=lengths > 0))

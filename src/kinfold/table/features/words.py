@@ -1,5 +1,6 @@
 """Text to words, and words to counts."""
 
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,16 @@ Sparse: TypeAlias = Any  # a SciPy CSR array with sorted indices; SciPy is impor
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _LETTER = rf"[\p{{L}}\p{{M}}--[{UNSPACED}]]"
 _WORD = rf"{_LETTER}[\p{{L}}\p{{M}}\p{{N}}--[{UNSPACED}]]+"
+
+# English only: in other languages, their low IDF is what keeps such words down.
+STOP_WORDS = re.findall(
+    r"\w+",
+    """about after all also am an and any are as at be because been before being between both but by can
+    could did do does each for from had has have he her here him his how if in into is it its just may me
+    more most my no nor not of on once only or other our out over same she should so some such than that
+    the their them then there these they this those through to too under until up very was we were what
+    when where which while who whom why will with would you your""",
+)
 
 
 def words_of(texts: pl.Series) -> pl.DataFrame:
