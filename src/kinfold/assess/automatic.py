@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinfold.assess.gaps import LIKELY, Gaps
+from kinfold.assess.gaps import FAINT, LIKELY, Gaps
 from kinfold.assess.islands import split_column
 from kinfold.assess.sweep import Sweep
 
@@ -13,10 +13,9 @@ STRAY_ROWS = 5
 SEGMENT_SHARE = 0.03  # the smallest segment of one cloud that is worth having
 MOST_SEGMENTS = 8
 HALVES_DISCOUNT = 0.88  # the silhouette leans to k = 2
-FAINT = 0.5  # a valley of this strength is at least no peak
 CUT_FINE = 0.55
-DISTINCT = 0.78  # of the best silhouette
-MOSTLY = 0.6  # the share of cuts that must run through gaps for a large k to be believed
+DISTINCT = 0.75  # of the best silhouette
+PLAIN = 5.0  # the strength of a gap that needs no support from the silhouette
 SILHOUETTE_VOTE = 4.0
 
 
@@ -30,7 +29,7 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
         return _segments(
             sweep, ks
         ), "no gaps part the rows, and these segments are the most distinct of a useful size"
-    if np.all(sweep.gaps(parted).links >= LIKELY):
+    if np.ptp(sweep.gaps(parted).groups) == parted - 1:
         return parted, "it is the largest number of clusters that all have gaps between them"
     return parted, "its clusters follow the gaps between the rows best"
 
@@ -38,7 +37,7 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
 def has_strays(sweep: Sweep, k: int) -> bool:
     """Whether a cluster is spent on a few rows, or on next to no weight."""
     partition, n = sweep.partitions[k], len(sweep.matrix)
-    rows = np.bincount(partition.labels, minlength=k)
+    rows = np.bincount(partition.labels, minlength=len(partition.mass))
     few = rows < np.clip(n // 10, 2, STRAY_ROWS)
     return bool(
         np.any(few & (partition.mass < SEGMENT_SHARE * partition.mass.sum()) | (rows < 2) & (n <= 33))
@@ -60,18 +59,18 @@ def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
     few = [k for k in ks if k <= FEW]
     few = [k for k in few if not has_strays(sweep, k)] or few
     merits = {k: _merit(sweep.gaps(k), LIKELY) for k in few if sweep.gaps(k).proved}
-    # A cut through a group is a price paid for reaching a gap, and too high if the clusters blur.
+    # Clusters far less distinct than those of another k are worth having only if every gap is plain.
     distinct = DISTINCT * max((_score(sweep, k) for k in few), default=0.0)
-    sound = [k for k in merits if sweep.gaps(k).links[0] >= FAINT or _score(sweep, k) >= distinct]
+    sound = [k for k in merits if sweep.gaps(k).links[0] >= PLAIN or _score(sweep, k) >= distinct]
     chosen = max((k for k in sound if merits[k] > 0), key=lambda k: merits[k], default=None)
     tops = sorted((k for k in peaks(sweep, ks) if k > FEW), key=lambda k: -_score(sweep, k))
     for top in tops[:2]:
-        gaps = sweep.gaps(top)
-        if not gaps.proved or np.mean(gaps.links >= LIKELY) < MOSTLY:
+        if not sweep.gaps(top).abundant:
             continue
-        # Among many groups some always touch, so a faint valley is taken at its word.
         near = [k for k in ks if top - 2 <= k <= top + 1]
-        many = max(near, key=lambda k: _merit(sweep.gaps(k), FAINT) + SILHOUETTE_VOTE * k * _score(sweep, k))
+        many = max(
+            near, key=lambda k: _merit(sweep.gaps(k), FAINT) + SILHOUETTE_VOTE * top * _score(sweep, k)
+        )
         if chosen is None or _merit(sweep.gaps(many), FAINT) > _merit(sweep.gaps(chosen), FAINT):
             return many
     return chosen

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -119,7 +120,7 @@ def gap_statistic(
 
 def first_settled(gaps: dict[int, tuple[float, float]], ks: Sequence[int]) -> int:
     """The smallest of ks whose gap the next k does not beat by a standard error."""
-    for k, following in zip(ks, ks[1:], strict=False):
+    for k, following in pairwise(ks):
         if following in gaps and gaps[k][0] >= gaps[following][0] - gaps[following][1]:
             return k
     return ks[-1]

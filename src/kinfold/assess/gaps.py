@@ -17,12 +17,17 @@ from kinfold.assess.valley import Valley, find_valley
 
 SURE = 3.0  # the strength of a valley that proves a gap between two clusters
 LIKELY = 2.0  # the strength that counts once some gap is proved
+FAINT = 0.5  # and that counts among abundant gaps, where some groups always touch
+MANY_CUTS, MOSTLY = 8, 0.6
 ROWS_PER_DIMENSION = 12  # with fewer, a direction can be found that shows a gap in pure noise
 RIVALS = 12
 NEIGHBOURLY = 0.5  # the share of two clusters' rows that their prism must hold
-ONE_COLUMN_PENALTY = 0.4  # in standard errors, for having picked the best of the columns
+SEARCH_PENALTY = 0.4  # for having picked the best of the columns
+SETTLE_PENALTY = 1.5  # likewise, for having moved the cut
+SETTLE_ROUNDS = 4
+MOST_MOVED = 0.2
 ISOLATED_ROWS = 5
-BENT_ABOVE = 0.65  # neighbours of a row in the valley, over those of a row at a center
+BENT_ABOVE = 0.6  # neighbours of a row in the valley, over those of a row at a center
 DEEPEST_SHADOW = 0.15
 THREAD = 0.05  # the variance across two clusters, over that along them
 THREAD_PENALTY = 1.2  # k-means cuts a thread at its widest chance holes
@@ -39,10 +44,6 @@ class Gaps:
     strength: Array  # (p,)
     depth: Array  # (p,)
 
-    def groups(self, threshold: float) -> Array:
-        """Number the clusters (k,) so that those joined without a valley of this strength are alike."""
-        return components(self.k, self.pairs[self.strength < threshold])
-
     @cached_property
     def links(self) -> Array:
         """The strengths of the weakest valleys that together join all clusters, ascending.
@@ -56,9 +57,21 @@ class Gaps:
         return np.sort(table[tree[:, 0], tree[:, 1]])
 
     @property
+    def abundant(self) -> bool:
+        """Whether there are many cuts and most run through gaps, which together leave no doubt."""
+        return len(self.links) >= MANY_CUTS and bool(np.mean(self.links >= LIKELY) >= MOSTLY)
+
+    @property
+    def groups(self) -> Array:
+        """Number the clusters (k,) so that those with no gap between them are alike."""
+        if not self.proved:
+            return np.zeros(self.k, dtype=np.intp)
+        return components(self.k, self.pairs[self.strength < (FAINT if self.abundant else LIKELY)])
+
+    @property
     def proved(self) -> bool:
         """Whether some gap is sure. The bar rises with the number of cuts that had a chance to reach it."""
-        return len(self.links) > 0 and bool(self.links[-1] >= SURE + np.log(len(self.links)) / 2)
+        return self.abundant or bool(np.any(self.links >= SURE + np.log(len(self.links) or 1) / 2))
 
 
 def measure_gaps(terrain: Terrain, labels: Array, k: int, most_pairs: int | None = None) -> Gaps:
@@ -119,49 +132,65 @@ def _prism(distances: Array, between: Array, a: int, b: int, own: Array) -> Arra
 
 
 def _best_valley(terrain: Terrain, rows: Array, in_a: Array, in_b: Array) -> Valley:
-    """Look along the direction that best tells two clusters apart, then along the best single column."""
+    """Look along the direction that best tells two clusters apart, then along likely others."""
     in_a, in_b, even = in_a[rows], in_b[rows], terrain.even[rows]
     if min(np.count_nonzero(in_a), np.count_nonzero(in_b)) < 3:
         return NO_VALLEY
     points = terrain.points[rows]
-    line, thin = _discriminant(points, in_a, in_b)
-    lines = [(line, 0.0)]
-    if len(terrain.view.measured):
-        columns = terrain.view.points[np.ix_(rows, terrain.view.measured)]
-        shift = columns[in_b].mean(axis=0) - columns[in_a].mean(axis=0)
-        lines.append((columns[:, np.argmax(shift**2 / (columns.var(axis=0) + 1e-300))], ONE_COLUMN_PENALTY))
-
+    scores, thin = _whitened(points, in_a | in_b)
     best = None
-    for line, penalty in lines:
-        origin, end = line[in_a].mean(), line[in_b].mean()
+
+    def look(line: Array, low: Array, high: Array, penalty: float) -> Valley:
+        origin, end = line[low].mean(), line[high].mean()
         if origin == end:
-            continue
+            return best or NO_VALLEY
         positions = (line - origin) / (end - origin)
         valley = find_valley(positions[even])
-        valley = replace(valley, strength=valley.strength - penalty - THREAD_PENALTY * thin)
+        strength = valley.strength - penalty - THREAD_PENALTY * thin
         if not even.all() and _isolated(positions):
-            valley = Valley(max(valley.strength, 2 * SURE), 0.0, 0.5)
-        if best is None or valley.strength > best.strength:
-            bent = valley.strength >= LIKELY and _is_a_bend(points[even], positions[even], valley)
-            best = NO_VALLEY if bent else valley
-    return best or NO_VALLEY
+            return Valley(max(strength, 2 * SURE), 0.0, 0.5)
+        if best and strength <= best.strength:
+            return best
+        if strength >= LIKELY and _is_a_bend(points[even], positions[even], valley):
+            return best or NO_VALLEY
+        return replace(valley, strength=strength)
+
+    best = look(scores @ (in_b @ scores), in_a, in_b, 0.0)
+    if best.strength < 2 * SURE and len(measured := terrain.view.measured):
+        columns = terrain.view.points[rows][:, measured]
+        shift = (in_b / in_b.sum() - in_a / in_a.sum()) @ columns
+        best = look(
+            columns[:, np.argmax(shift**2 / (columns.var(axis=0) + 1e-300))], in_a, in_b, SEARCH_PENALTY
+        )
+    if -SEARCH_PENALTY < best.strength < SURE and (moved := _settled(scores, in_a, in_b)) is not None:
+        best = look(scores @ (moved[1] @ scores), *moved, SETTLE_PENALTY)
+    return best
 
 
-def _discriminant(points: Array, in_a: Array, in_b: Array) -> tuple[Array, bool]:
-    """Project on Fisher's direction, sought among as few principal components as the rows can afford.
+def _whitened(points: Array, own: Array) -> tuple[Array, bool]:
+    """Return unit scores on as few principal components of two clusters as their rows can afford.
 
-    Also says whether the two clusters together are as thin as a thread.
+    In these, Fisher's direction is the sum of one cluster's rows. Also says whether the two clusters
+    together are as thin as a thread.
     """
-    own = in_a | in_b
-    centered = points - points[own].mean(axis=0)
+    centered = points - own @ points / own.sum()
     inside = centered[own]
     variances, axes = np.linalg.eigh(inside.T @ inside)
     thin = len(variances) == 1 or variances[-2] < THREAD * variances[-1]
-    affordable = max(1, len(inside) // ROWS_PER_DIMENSION)
-    variances, axes = variances[-affordable:], axes[:, -affordable:]
-    shift = (in_b[own] @ inside) @ axes
-    line: Array = centered @ (axes @ (shift / (variances + 1e-3 * variances[-1] + 1e-300)))
-    return line, bool(thin)
+    kept = slice(-max(1, len(inside) // ROWS_PER_DIMENSION), None)
+    return centered @ (axes[:, kept] / np.sqrt(variances[kept] + 1e-3 * variances[-1] + 1e-300)), bool(thin)
+
+
+def _settled(scores: Array, in_a: Array, in_b: Array) -> tuple[Array, Array] | None:
+    """Let a slanting cut turn into a gap that it nearly follows. None if it stays, or strays too far."""
+    own, high = in_a | in_b, in_b
+    for _ in range(SETTLE_ROUNDS):
+        line = scores @ (high @ scores)
+        high = own & (line > (line[high].mean() + line[own & ~high].mean()) / 2)
+        if not 3 <= high.sum() <= own.sum() - 3:
+            return None
+    moved = np.count_nonzero(high != in_b)
+    return (own & ~high, high) if 0 < moved <= MOST_MOVED * own.sum() else None
 
 
 def _isolated(positions: Array) -> bool:
@@ -179,7 +208,7 @@ def _is_a_bend(points: Array, positions: Array, valley: Valley) -> bool:
     Rows in a true valley also have fewer close neighbours than rows at the centers. Rows on a bend do not.
     """
     inside = np.flatnonzero(np.abs(positions - valley.middle) < 0.15)
-    if len(inside) < 3 or points.shape[1] == 1 or valley.depth < DEEPEST_SHADOW:
+    if len(inside) < 3 or len(points) < 12 or points.shape[1] == 1 or valley.depth < DEEPEST_SHADOW:
         return False
     offset = positions - positions.mean()
     centered = points - points.mean(axis=0)
@@ -187,11 +216,18 @@ def _is_a_bend(points: Array, positions: Array, valley: Valley) -> bool:
     aside = centered - np.outer(offset, slope)
     axes = np.linalg.eigh(aside.T @ aside)[1][:, -2:]
     local = np.column_stack([offset, aside @ axes / np.linalg.norm(slope)])
-    reach = np.clip(0.8 * local[:, -1].std() * (len(local) / 100) ** -0.3, 0.2, 0.35)
+    ends = [np.argsort(np.abs(positions - end), kind="stable")[: len(local) // 6] for end in (0, 1)]
 
-    def crowding(rows: Array) -> float:
-        close = squared_distances(local[rows[:: len(rows) // 40 + 1]], local) < reach**2
-        return float(close.sum(axis=1).mean()) - 1
+    sampled = local[np.concatenate([rows[:: len(rows) // 20 + 1] for rows in ends])]
+    reach = max(0.1, np.sqrt(np.median(np.partition(squared_distances(sampled, local), 8, axis=1)[:, 8])))
 
-    ends = (np.argsort(np.abs(positions - end), kind="stable")[: len(local) // 6] for end in (0, 1))
-    return crowding(inside) > BENT_ABOVE * min(crowding(rows) for rows in ends)
+    def crowding(space: Array, radius: float) -> float:
+        """The neighbours of a row in the valley, over those of a row at the thinner center."""
+        valley, *centers = (
+            (squared_distances(space[rows[:: len(rows) // 40 + 1]], space) < radius**2).sum(axis=1).mean() - 1
+            for rows in (inside, *ends)
+        )
+        return float(valley / max(min(centers), 1e-9))
+
+    in_space = crowding(local, reach)
+    return in_space > BENT_ABOVE and in_space > 0.15 + crowding(local[:, :1], 0.8 * reach)

@@ -1,4 +1,4 @@
-"""Small dense graphs in NumPy. SciPy has these, but importing them costs more than a default fit spends here."""
+"""Small dense graphs in NumPy. SciPy has these, but importing them takes longer than using them."""
 
 import numpy as np
 

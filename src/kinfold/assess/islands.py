@@ -5,15 +5,14 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.assess.graph import components, squared_distances
 from kinfold.assess.terrain import Terrain
-from kinfold.assess.valley import find_valley
+from kinfold.assess.valley import find_cuts
 
 ROWS = 1_000
-NEIGHBOURS = 6
-SPARSEST = 0.06  # the share of rows, with the farthest neighbours, that may be stepping stones
-REACH = 1.7  # rows are linked within this many times their distance to those neighbours
+NEIGHBOURS = 10
+SPARSEST = 0.03  # the share of rows, with the farthest neighbours, that may be stepping stones
+REACH = 1.3  # rows are linked within this many times their distance to those neighbours
 SMALLEST_SHARE = 0.05
 SMALLEST_ROWS = 20
-COLUMN_STRENGTH = 5.0
 
 
 def find_islands(terrain: Terrain) -> Array:
@@ -52,27 +51,8 @@ def split_column(terrain: Terrain) -> tuple[int, Array] | None:
     """Return the feature that most clearly has groups by itself, and each row's group, if any has."""
     measured = terrain.view.measured
     columns = np.sort(terrain.view.points[np.ix_(terrain.even, measured)].T, axis=1)
-    found = [(_cuts(values), j) for values, j in zip(columns, measured, strict=True)]
+    found = [(find_cuts(values), j) for values, j in zip(columns, measured, strict=True)]
     cuts, j = max(found, key=lambda pair: sum(strength for _, strength in pair[0]), default=([], 0))
     if not cuts:
         return None
     return int(j), np.searchsorted([place for place, _ in cuts], terrain.view.points[:, j])
-
-
-def _cuts(values: Array) -> list[tuple[float, float]]:
-    """The place and strength of each clear valley in sorted values, from left to right."""
-    n = len(values)
-    if n < 2 * SMALLEST_ROWS:
-        return []
-    below = np.arange(1, n)
-    explained = np.cumsum(values - values.mean())[:-1] ** 2 / (below * (n - below))
-    cut = int(explained.argmax()) + 1
-    # Halving a bell curve explains 64% of its variance, and no row of groups comes as low.
-    if explained[cut - 1] <= 0.7 * values.var() or min(cut, n - cut) < SMALLEST_SHARE * n:
-        return []
-    low, high = values[:cut].mean(), values[cut:].mean()
-    valley = find_valley((values - low) / (high - low))
-    if valley.strength < COLUMN_STRENGTH or valley.depth > 0.35:
-        return []
-    place = float(low + valley.middle * (high - low))
-    return [*_cuts(values[values <= place]), (place, valley.strength), *_cuts(values[values > place])]

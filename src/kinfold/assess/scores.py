@@ -46,5 +46,5 @@ def table_silhouette(
 
 
 def as_copies(weights: Array | None) -> Array | None:
-    """Weights count as copies of a row. Those that average less than one copy are shares, and are scaled up."""
+    """Weights count as copies of a row. Those that average less than one are shares, so are scaled up."""
     return weights if weights is None or weights.mean() >= 1 else weights / weights.mean()

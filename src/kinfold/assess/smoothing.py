@@ -14,6 +14,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.assess.findings import Block
+from kinfold.assess.valley import find_cuts
 
 SCALE_POINTS = 11  # up to a 0-10 rating, only the order of the values is trusted
 HEAVY_END = 0.1  # the share of rows on the lowest or highest value that makes a column ordinal
@@ -56,7 +57,10 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
         if len(values) == len(level):
             continue
         spike = _spikes(counts)
-        if kinds[j] == "date" or _is_ordinal(counts, spike):
+        coarse = kinds[j] == "date" or len(values) <= min(SCALE_POINTS, len(level) / 2)
+        if not coarse and spike.any() and find_cuts(np.repeat(values[~spike], counts[~spike])):
+            spike[[0, -1]] = False  # beside other groups, a pile at an end is one more, clipped or flat
+        if coarse or _is_piled(counts, spike):
             cuts = np.concatenate([[0], np.cumsum(counts)]) / len(level)
             columns[j] = _normal_quantile(cuts[level] + rng.random(len(level)) * np.diff(cuts)[level])
             edges = _normal_quantile(cuts)
@@ -96,10 +100,9 @@ def _spikes(counts: Array) -> Array:
     return spike
 
 
-def _is_ordinal(counts: Array, spike: Array) -> bool:
+def _is_piled(counts: Array, spike: Array) -> bool:
     share = counts * spike / counts.sum()
-    coarse = len(counts) <= min(SCALE_POINTS, counts.sum() / 2)
-    return bool(coarse or max(share[0], share[-1]) >= HEAVY_END or share.sum() >= HEAVY_SPIKES)
+    return bool(max(share[0], share[-1]) >= HEAVY_END or share.sum() >= HEAVY_SPIKES)
 
 
 def _fill_cells(values: Array, level: Array, counts: Array, rng: np.random.Generator) -> Array:

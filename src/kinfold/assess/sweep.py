@@ -44,8 +44,8 @@ class Sweep:
         ks = sorted(set(wanted) - set(self.partitions))
         if not METHODS[self.method].centered:
             for k in ks:
-                labels = self._other_labels(k)
-                self._keep(k, cluster_centers(self.matrix, labels, k), labels)
+                used, labels = np.unique(self._other_labels(k), return_inverse=True)
+                self._keep(k, cluster_centers(self.matrix, labels, len(used)), labels)
             return
         while ks:
             below = max(k for k in self._fits if k < ks[0])

@@ -1,4 +1,4 @@
-"""The rows in which gaps are sought: equally weighted, each an independent piece of evidence, and smoothed."""
+"""The rows in which gaps are sought: equally weighted, independent of each other, and smoothed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -19,6 +19,8 @@ BANDWIDTHS = (0.15, 0.07)
 HANDICAPS = (0.0, 1.0)  # in standard errors: a narrow kernel has more chances to find a hole
 TOLERATED = 0.85  # a sag to this share of the thinner side counts for nothing, however many rows show it
 ONE_PEAK_SEPARATION = 3.4
+CUT_STRENGTH = 5.0  # high, since every column of a wide table gets its chance
+CUT_ROWS, CUT_SHARE = 40, 0.05
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,25 @@ def find_valley(positions: Array) -> Valley:
         depth=float(counts[-1, at] / sides[-1, at]) if sides[-1, at] > 0 else 1.0,
         middle=float(places[between][at]),
     )
+
+
+def find_cuts(values: Array) -> list[tuple[float, float]]:
+    """The place and strength of each clear valley in sorted values, from left to right."""
+    n = len(values)
+    if n < CUT_ROWS:
+        return []
+    below = np.arange(1, n)
+    explained = np.cumsum(values - values.mean())[:-1] ** 2 / (below * (n - below))
+    cut = int(explained.argmax()) + 1
+    # Halving a bell curve explains 64% of its variance, and no row of groups comes as low.
+    if explained[cut - 1] <= 0.7 * values.var() or min(cut, n - cut) < CUT_SHARE * n:
+        return []
+    low, high = values[:cut].mean(), values[cut:].mean()
+    valley = find_valley((values - low) / (high - low))
+    if valley.strength < CUT_STRENGTH or valley.depth > 0.35:
+        return []
+    place = float(low + valley.middle * (high - low))
+    return [*find_cuts(values[values <= place]), (place, valley.strength), *find_cuts(values[values > place])]
 
 
 def _shortfall(valley: Array, side: Array) -> Array:

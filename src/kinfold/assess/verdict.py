@@ -52,7 +52,7 @@ def judge(
     gaps = measure_gaps(terrain, labels, k)
     seen = labels[terrain.rows]
     islands = find_islands(terrain)
-    groups = gaps.groups(LIKELY) if gaps.proved else np.zeros(k, dtype=np.intp)
+    groups = gaps.groups
     crossed = _cuts_across(seen, islands)
     if islands.max() > 0 and (crossed or len(np.unique(groups[mass > 0])) <= islands.max()):
         groups = _island_groups(seen, islands, gaps)
@@ -67,7 +67,7 @@ def judge(
     )
     name, sentence = _pronounce(evidence, np.count_nonzero(mass))
     if crossed:
-        return Verdict(name, sentence, evidence, _shape_hint(islands.max() + 1, method))
+        return Verdict(name, sentence, evidence, _shape_hint(method))
     return Verdict(name, sentence, evidence, None if name == "natural" else _column_hint(terrain))
 
 
@@ -82,7 +82,7 @@ def _rare_rows(labels: Array, weights: Array | None) -> Array:
 
 
 def _cuts_across(labels: Array, islands: Array) -> bool:
-    """Whether parts of islands are put with other islands. Keeping a whole island with another is no fault."""
+    """Whether parts of islands are put with other islands. Joining whole islands is no fault."""
     both = (labels >= 0) & (islands >= 0)
     if not both.any():
         return False
@@ -126,7 +126,7 @@ def _pronounce(evidence: Evidence, k: int) -> tuple[VerdictName, str]:
     if rows < TOO_FEW_ROWS:
         return (
             "arbitrary",
-            f"{rows} rows are too few to tell groups from chance, so these clusters only describe these rows.",
+            f"{rows} rows are too few to tell groups from chance, so the clusters describe only them.",
         )
     cloud = "No gap parts these clusters"
     if rows <= FEW_ROWS:
@@ -136,9 +136,9 @@ def _pronounce(evidence: Evidence, k: int) -> tuple[VerdictName, str]:
     return "arbitrary", f"{cloud}, and refits cut it differently (only {refits})."
 
 
-def _shape_hint(shapes: int, method: str) -> str:
+def _shape_hint(method: str) -> str:
     return (
-        f"The rows form {shapes} separate shapes, such as rings or crescents, and {METHODS[method].title} "
+        f"The rows form separate shapes, such as rings or crescents, and {METHODS[method].title} "
         "cuts across them. Run `kinfold compare` to try methods that follow shapes."
     )
 

@@ -1,6 +1,7 @@
 """Widening the sweep by itself, for as long as there are signs of more groups."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,11 +38,7 @@ def close_in(sweep: Sweep, best: Callable[[], int]) -> None:
 def _best_beyond_first(sweep: Sweep) -> int:
     """The silhouette's highest peak past the first range, where a few coarse clusters cannot outshine it."""
     ks = sorted(sweep.partitions)
-    rising = [
-        k
-        for below, k in zip(ks, ks[1:], strict=False)
-        if k >= FIRST_TOP and _score(sweep, k) > _score(sweep, below)
-    ]
+    rising = [k for below, k in pairwise(ks) if k >= FIRST_TOP and _score(sweep, k) > _score(sweep, below)]
     return max(rising, key=lambda k: _score(sweep, k), default=ks[1])
 
 
