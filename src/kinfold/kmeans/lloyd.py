@@ -1,6 +1,8 @@
 """Lloyd's algorithm, with the repair of empty clusters."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ class Fit:
 
     centers: Array  # (k, d) float64
     labels: Array  # (n,), the nearest center of each row
+    weights: Array  # (k,), of each cluster
     cost: float  # the weighted sum over rows
     n_iter: int
     converged: bool  # False when the limit on iterations ended the run
@@ -30,7 +33,14 @@ class Descent(NamedTuple):
     converged: bool
 
     def finish(self) -> Fit:
-        return Fit(self.centers, self.run.labels(), self.run.cost(), self.n_iter, self.converged)
+        return Fit(
+            self.centers, self.run.labels(), self.weights, self.run.cost(), self.n_iter, self.converged
+        )
+
+
+def label(rows: Rows, centers: Array) -> Fit:
+    """Labels and cost at centers that stay where they are."""
+    return descend(rows, centers, Pace(0), rows.start(len(centers), once=True)).finish()
 
 
 def as_centers(rows: Rows, points: Array) -> Array:
@@ -82,7 +92,16 @@ def descend(rows: Rows, centers: Array, pace: Pace, run: Assignment | None = Non
     return Descent(run, step.centers, step.weights, n_iter, bool(still or slow))
 
 
-def refine(rows: Rows, centers: Array, max_iter: int = 300, tol: float = 0.0) -> Fit:
-    """Plain Lloyd, until the centers' squared moves total `tol` times the columns' mean variance."""
+def restart(rows: Rows, starts: Iterable[Array], max_iter: int, tol: float) -> Fit:
+    """The best of plain Lloyd from each start; the first, among costs that only rounding tells apart.
+
+    A run ends once the centers' squared moves total `tol` times the columns' mean variance.
+    """
     pace = Pace(max_iter, tol * rows.variance() if tol else 0.0)
-    return descend(rows, as_centers(rows, centers), pace).finish()
+    fits = (descend(rows, as_centers(rows, centers), pace).finish() for centers in starts)
+    return reduce(lambda best, fit: fit if fit.cost < best.cost * (1 - 1e-12) else best, fits)
+
+
+def refine(rows: Rows, centers: Array, max_iter: int = 300, tol: float = 0.0) -> Fit:
+    """Plain Lloyd from these centers."""
+    return restart(rows, [centers], max_iter, tol)

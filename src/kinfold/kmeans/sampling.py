@@ -10,10 +10,14 @@ from kinfold.kmeans.seeding import seed_by_distance
 _ROUGH_CENTERS = 64
 
 
+def draw_batch(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+    """Rows drawn by weight, which then count once each."""
+    return rows.subset(rows.draw(size, rng), np.ones(size))
+
+
 def rough_centers(rows: Rows, k: int, rng: np.random.Generator) -> Array:
     k = min(k, _ROUGH_CENTERS)
-    size = 500 + 20 * k
-    return seed_by_distance(rows.subset(rows.draw(size, rng), np.ones(size)), k, rng)
+    return seed_by_distance(draw_batch(rows, 500 + 20 * k, rng), k, rng)
 
 
 def importance_samples(rows: Rows, centers: Array, sizes: list[int], rng: np.random.Generator) -> list[Rows]:
@@ -29,3 +33,19 @@ def importance_samples(rows: Rows, centers: Array, sizes: list[int], rng: np.ran
     per_cluster = 0.4 / weights.sum() + np.divide(0.2 / used.sum(), weights, out=0 * weights, where=used)
     seed = int(rng.integers(2**62))
     return [run.sample(size * per_cost, size * per_cluster, seed) for size in sizes]
+
+
+def folded(rows: Rows, k: int) -> Rows:
+    """A handful of rows in sorted order, with equal ones merged; more rows are returned as they are.
+
+    With so few, the random draws decide the result, and this makes them blind to order and to copies.
+    """
+    if rows.n > 100 or rows.n * rows.d > 10_000:
+        return rows
+    used = np.flatnonzero(rows.weights_at(np.arange(rows.n)))
+    points = rows.take(used)
+    order = np.lexsort(points.T)
+    firsts = np.flatnonzero(np.r_[True, (points[order[1:]] != points[order[:-1]]).any(axis=1)])
+    if len(firsts) < k or not np.isfinite(points).all():
+        return rows
+    return rows.subset(used[order[firsts]], np.add.reduceat(rows.weights_at(used[order]), firsts))

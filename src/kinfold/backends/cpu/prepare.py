@@ -13,6 +13,13 @@ from kinfold.errors import InputError
 TYPICAL_ROWS = 15
 
 
+def not_finite(values: Array) -> InputError:
+    """Why a cost measured on these values was not finite."""
+    if np.isnan(values).any():
+        return InputError("Input X contains NaN. Fill in or drop the missing values first.")
+    return InputError("Input X contains infinity or a value too large to square. Replace or rescale it.")
+
+
 def frozen(array: Any, dtype: Any = None) -> Array:
     """A read-only C-ordered view. Kernels then compile once, whether or not the input was writable."""
     view = np.ascontiguousarray(array, dtype)
@@ -58,13 +65,13 @@ def unit_rows(matrix: Any) -> tuple[Any, Array]:
     else:
         owners = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
         squares = np.bincount(owners, np.square(matrix.data, dtype=np.float64), matrix.shape[0])
+    if not np.isfinite(squares).all():
+        raise not_finite(squares)
     lengths = np.where(squares == 0, 1.0, np.sqrt(squares))
-    with np.errstate(invalid="ignore"):  # an infinity becomes NaN, which the first pass reports
-        if isinstance(matrix, np.ndarray):
-            unit: Any = frozen(np.divide(matrix, lengths[:, None], out=np.empty_like(matrix)))
-        else:
-            unit = matrix.copy()
-            unit.data /= lengths[owners]
+    if isinstance(matrix, np.ndarray):
+        return frozen(np.divide(matrix, lengths[:, None], out=np.empty_like(matrix))), squares == 0
+    unit = matrix.copy()
+    unit.data /= lengths[owners]
     return unit, squares == 0
 
 

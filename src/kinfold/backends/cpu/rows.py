@@ -15,6 +15,7 @@ from kinfold.backends.cpu.prepare import (
     as_matrix,
     find_typical_row,
     frozen,
+    not_finite,
     scale_for,
     unit_rows,
 )
@@ -77,7 +78,8 @@ class CpuRows:
         """An origin among the rows and a scale near 1 / their spread. They affect speed, never labels."""
         origin = np.zeros(padded(self.d, TILE))
         if isinstance(self.store, Sparse):
-            return origin, scale_for(float(np.abs(self.store.values[:256]).max(initial=0.0)))
+            some = np.sort(np.abs(self.store.values[:: 1 + len(self.store.values) // 64]))
+            return origin, scale_for(float(some[len(some) // 2]) if len(some) else 0.0)
         return origin, scale_for(find_typical_row(self.store, np.empty((TYPICAL_ROWS, self.d)), origin))
 
     @cached_property
@@ -108,12 +110,7 @@ class CpuRows:
         return centers
 
     def not_finite(self) -> InputError:
-        """Why some cost was not finite."""
-        if np.isnan(self.store.values).any():
-            return InputError("Input X contains NaN. Fill in or drop the missing values first.")
-        return InputError(
-            "Input X contains infinity or a value too large to square. Replace or rescale such values."
-        )
+        return not_finite(self.store.values)
 
     def block(self, indices: Array) -> Any:
         """These rows as they are stored."""
