@@ -23,6 +23,7 @@ IDENTIFIERS = {
     "CUST_ID": whole(1, 9),
     "customerID": whole(1, 10**6),
     "userid": whole(1, 50),
+    "Subject": whole(1, 12),
     "childid": whole(1, 100),
     "客户编号": whole(1, 100),
     "Invoice No": whole(536_000, 536_100),

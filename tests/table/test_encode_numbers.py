@@ -73,7 +73,10 @@ def test_equal_shares_as_weights_change_nothing():
     np.testing.assert_allclose(weighted.matrix, fit(frame)[1].matrix)
 
 
-@given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=60), st.sampled_from(["auto", *TEXTBOOK]))
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=60),
+    st.sampled_from(["auto", *TEXTBOOK]),
+)
 def test_any_numbers_give_finite_features_in_the_same_order(numbers, scale):
     numbers = np.sort(numbers)
     column = Distribution.of(numbers, None)

@@ -81,6 +81,7 @@ def test_word_vectors_place_words_that_training_never_saw(tmp_path, name):
     [
         (b"chat 1 2\nchien 3 4\n", "would all be zero"),
         (b"refund 0 0\nlogin 0 0\n", "would all be zero"),
+        (b"refund 1 2\n", "would all be the same"),
         (b"refund 1 2\nlogin 3\n", "not a GloVe"),
         (b"refund 1 nan\n", "not a GloVe"),
         (b"2 2\nrefund \x80\xff\x00\x01", "not a GloVe"),
@@ -145,3 +146,9 @@ def test_a_sentence_model_groups_by_meaning_alone(model_folder):
     by_folder = fit({"text": meals + kit}, text_model=str(model_folder))[1]
     np.testing.assert_array_equal(by_folder.matrix, encoded.matrix)
     np.testing.assert_array_equal(encode(reloaded(encoding), {"text": kit[:1]}).matrix[0], encoded.matrix[5])
+
+
+def test_short_titles_are_text_when_they_are_all_there_is():
+    words = ["".join(letters).title() for letters in np.random.default_rng(1).choice(list("abcdef"), (90, 9))]
+    titles, truth = documents([words[:30], words[30:60], words[60:]], 300, 3)
+    assert agreement(fit({"id": np.arange(300), "t": titles})[1].matrix, truth) == 1

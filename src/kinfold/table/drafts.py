@@ -79,7 +79,6 @@ def draft_column(
 ) -> Draft:
     """Parse a column, judge it and, without a `refusal`, fit its coder. Text waits for `with_text`."""
     asked = options.types.get(name)
-    insisted = asked is not None or name in options.use or name in options.weights
     parsed = detect_column(table, name, read, _READ_AS.get(asked))
     values, weights = rows.of(parsed.values), rows.copies
     if values.count() == 0:
@@ -88,7 +87,7 @@ def draft_column(
         return Draft(name, parsed, parsed.format.kind, refusal or "empty")
 
     codes = asked is None and (options.scale == "auto" or name in options.held_out)
-    insisted = insisted or name in options.held_out
+    insisted = options.insists_on(name) or name in options.held_out
     finding = find_kind(name, values, parsed.format, weights, insisted=insisted, codes=codes)
     if asked is not None:
         kind: Kind = "category" if asked == "category" else parsed.format.kind

@@ -30,7 +30,14 @@ _PERSON = _words(
     "buyer client contact customer employee family first full given last manager member middle owner "
     "passenger patient person player student user"
 )
-_THING = _words("article book category film item job movie product song task")
+_ENTITIES = _words(
+    "case client customer employee firm flight household individual participant patient person respondent "
+    "student subject user"
+)
+_THING = _words(
+    "answer article book category comment description film headline item job message movie note product "
+    "query review song subject summary task text title"
+)
 _CLASSES = _words(
     "branch category channel class cluster code color colour country department dept ethnicity gender group "
     "kind occupation race region segment sex state status type zone"
@@ -53,6 +60,7 @@ _PATTERNS = {
     "street addresses": r"(?i)^\d+\w? .*\b(?:st|street|ave|avenue|rd|road|lane|ln|drive|dr|blvd|way)\b",
 }
 _FEW = 20  # distinct values that could as well be the levels of a category
+ROW_LABELS = "a different label in nearly every row"
 _BY_NAME = "an identifier, by its name"
 
 
@@ -72,9 +80,11 @@ def among_numbers(name: str, distinct: Array, n_rows: int, padded: bool) -> str 
         return reason
     if _hinted(words, _PHONE) and np.median(distinct) >= 1e6:
         return "phone numbers"
+    if len(words) == 1 and words[0] in _ENTITIES and count >= 5 and low >= 0:
+        return f"an identifier: the number of each {words[0]}"
     if low < 0 or not _QUANTITIES.isdisjoint(words):
         return None
-    if count == n_rows == high - low + 1 and count >= (5 if low <= 1 else 10):
+    if count == n_rows == high - low + 1 and (count >= 10 or _hinted(words, _LIKELY | {"row", "unnamed"})):
         return "a row number: it counts up by one"
     if count <= _FEW:
         return (
@@ -114,8 +124,8 @@ def among_strings(name: str, sample: pl.Series, count: int, n_rows: int) -> str 
     ):
         return f"an identifier: {count:,} different codes"
     is_label = _share(sample, r"^(?:[!-~]+|(?:\p{Lu}[\p{L}.'-]*,? ){1,2}(?:\p{Lu}[\p{L}.'-]*|\d+))$") > 0.8
-    if is_label and count > 0.9 * n_rows and _THING.isdisjoint(words) and "description" not in words:
-        return "a different label in nearly every row"
+    if is_label and count > 0.9 * n_rows and _THING.isdisjoint(words):
+        return ROW_LABELS
     return None
 
 

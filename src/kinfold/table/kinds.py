@@ -70,7 +70,7 @@ def _among_strings(name: str, values: pl.Series, insisted: bool) -> Finding:
         return Finding("identifier", reason)
     spaced = sample.str.count_matches(rf"[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*")
     length = float((spaced + sample.str.count_matches(f"[{UNSPACED}]") / 2.5).to_numpy().mean())
-    varied = count > 100 or (count >= 6 and count > 0.4 * n_rows)
+    varied = count > 100 or (count >= 6 and count > 0.4 * n_rows) or (count == n_rows and length >= 3)
     if (length >= 1.8 and varied) or (length >= 6 and count > 20):
         return Finding("text", f"free text: {count:,} different values of about {length:.0f} words")
     return Finding("category", "repeated labels")

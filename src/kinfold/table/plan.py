@@ -51,6 +51,10 @@ class PlanOptions:
         if self.word_vectors is not None and self.text_model is not None:
             raise InputError("--word-vectors and --text-model both say how to encode text. Give only one.")
 
+    def insists_on(self, name: str) -> bool:
+        """Whether the user singled the column out, which overrules any guess that it is best left out."""
+        return name in self.use or name in self.types or name in self.weights
+
 
 @dataclass(frozen=True)
 class ColumnPlan:

@@ -10,6 +10,7 @@ from kinfold.errors import InputError
 from kinfold.table.drafts import Draft, RowWeights, draft_column, with_text
 from kinfold.table.encoding import Encoding
 from kinfold.table.features.dates import check_country
+from kinfold.table.identifiers import ROW_LABELS
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.plan import ColumnPlan, Encoded, PlanOptions, Scale
 from kinfold.table.read.names import find_column, match_column
@@ -131,6 +132,10 @@ def _row_weights(table: Table, read: ReadOptions, name: str | None) -> RowWeight
 def _drafts(table: Table, read: ReadOptions, options: PlanOptions, rows: RowWeights) -> list[Draft]:
     names = table.frame.columns
     drafts = [draft_column(table, name, read, options, rows, _refusal(name, options)) for name in names]
+    if not any(draft.wanted for draft in drafts):  # short titles look like names, but may be all there is
+        drafts = [
+            replace(each, kind="text", wanted=True) if each.reason == ROW_LABELS else each for each in drafts
+        ]
     alone = all(draft.kind == "text" for draft in drafts if draft.wanted)
     drafts = [
         with_text(each, options, rows, alone) if each.wanted and not each.recipe else each for each in drafts
@@ -164,9 +169,9 @@ def _idle_options(drafts: Sequence[Draft], options: PlanOptions) -> list[str]:
         flag = "--word-vectors" if options.text_model is None else "--text-model"
         raise InputError(f"{flag} was given, but no column is used as text. Name one with --type COL=text.")
     warnings = [
-        f"Column {draft.name!r} was asked for, but cannot be used: it is {draft.reason}."
+        f"Column {draft.name!r} was asked for, but cannot be used: {draft.reason}."
         for draft in drafts
-        if not draft.recipe and options.weights.get(draft.name, draft.name in options.use)
+        if not draft.recipe and options.insists_on(draft.name) and _refusal(draft.name, options) is None
     ]
     if options.country is not None and "date" not in kinds:
         warnings.append("--country had no effect, because no column is used as a date.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from kinfold.arrays import Array
 from kinfold.table.features.categories import CategoryCoder
@@ -62,7 +63,8 @@ def _correlations(recipes: Sequence[Recipe], values: Mapping[str, pl.Series], we
     shares = np.ones(len(features)) if weights is None else weights
     features -= np.average(features, axis=0, weights=shares)
     features *= np.sqrt(shares)[:, None]
-    products = features.T @ features
+    with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait far longer than the work takes
+        products = features.T @ features
     lengths = np.sqrt(np.maximum(np.diag(products), 1e-12))
     # In a handful of rows, unrelated columns agree by chance.
     return np.asarray(products / lengths / lengths[:, None] * (shares.sum() >= 10))

@@ -72,7 +72,7 @@ def fit_date(column: Distribution, country: str | None) -> tuple[DateCoder, str]
     by_minute = np.bincount(stamps % _DAY // _MINUTE, shares, minlength=len(_CLOCK))
     time_of_day = bool(np.count_nonzero(by_minute) > 1)
     if time_of_day:
-        average = by_minute @ _CLOCK
+        average = np.average(_CLOCK, axis=0, weights=by_minute)
         averages += average.tolist()
         variance += _CLOCK_RADIUS**2 - float(average @ average)
         steps.append("time of day")

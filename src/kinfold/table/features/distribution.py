@@ -8,6 +8,8 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.table.features.block import total_by
 
+_LARGEST = 1e300  # leaves room for differences; some programs write the largest float for "no data"
+
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
@@ -20,10 +22,11 @@ class Distribution:
     def of(cls, values: Array, weights: Array | None) -> "Distribution":
         """Summarise values, NaN where blank."""
         known = ~np.isnan(values)
+        values = np.clip(values[known], -_LARGEST, _LARGEST)
         if weights is None:
-            distinct, counts = np.unique(values[known], return_counts=True)
+            distinct, counts = np.unique(values, return_counts=True)
             return cls(distinct + 0.0, counts.astype(np.float64))  # + 0.0 settles the sign of zero
-        distinct, lines = np.unique(values[known], return_inverse=True)
+        distinct, lines = np.unique(values, return_inverse=True)
         return cls(distinct + 0.0, total_by(lines, weights[known], len(distinct)))
 
     @cached_property

@@ -88,8 +88,10 @@ class NumberCoder:
         return ("",)
 
     def encode(self, values: pl.Series) -> Block:
-        silent = values.is_null().to_numpy()
-        numbers = values.fill_null(self.median).to_numpy()
+        numbers = values.to_numpy()
+        silent = np.isnan(numbers)
+        if values.has_nulls():
+            numbers = np.where(silent, self.median, numbers)
         scores = self.scores(numbers)
         rows = np.flatnonzero((scores < self.odd_below) | (scores > self.odd_above))
         odd = OddCells(rows, scores[rows])

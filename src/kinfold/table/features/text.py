@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from kinfold.arrays import Array
 from kinfold.errors import InputError
@@ -122,7 +123,7 @@ def fit_text(
     points = _unit_rows(basis.rows @ projection)
     shares = counts * points.any(axis=1)
     average = np.average(points, axis=0, weights=shares)
-    variance = 1 - float(average @ average)
+    variance = 1 - float(np.square(average).sum())
     if variance < 1e-9:
         return None
     coder = TextCoder(basis.source, projection, average, 1.0)
@@ -169,13 +170,14 @@ def _by_word_vectors(name: str, texts: pl.Series, counts: Array, dimensions: int
     rows = term_frequencies(words, len(texts), vocabulary)
     weighted = inverse_frequencies(rows, counts)[:, None] * vectors
     sums = rows @ weighted
-    if not sums.any():
-        examples = ", ".join(map(repr, words["word"].unique(maintain_order=True)[:3]))
+    coverage = _coverage(words, vocabulary, counts) if len(words) else 0.0
+    points = _unit_rows(sums[sums.any(axis=1)])
+    if len(points) == 0 or np.allclose(points, points[0]):
         raise InputError(
-            f"{path.name!r} has a vector for no word of column {name!r} ({examples}), so its features would "
-            "all be zero. Give vectors for this language, or leave out --word-vectors to use TF-IDF."
+            f"The vectors in {path.name!r} cover {coverage:.0%} of the words of column {name!r}, so its "
+            f"features would all be {'the same' if len(points) else 'zero'}. Give vectors that suit it, "
+            "or leave out --word-vectors to use TF-IDF."
         )
-    coverage = _coverage(words, vocabulary, counts)
     treatment = f"IDF-weighted word vectors from {path.name}, which cover {coverage:.0%} of the text"
     projection = weighted @ _main_directions(sums, counts, dimensions)[0]
     return _Basis(Vocabulary(tuple(listed)), rows, projection, treatment)
@@ -213,10 +215,11 @@ def _main_directions(rows: Sparse, counts: Array, dimensions: int) -> tuple[Arra
     rows = csr_array(rows)
     lengths = np.sqrt(rows.power(2).sum(axis=1))
     weighted = diags_array(np.sqrt(counts) / np.where(lengths > 0, lengths, 1.0)) @ rows
-    if min(rows.shape) <= _SOLVED_WHOLE:
-        _, strengths, directions = np.linalg.svd(weighted.toarray(), full_matrices=False)
-    else:
-        _, strengths, directions = svds(weighted, dimensions, tol=1e-3, rng=0)
+    with threadpool_limits(1, "blas"):  # the same bits on any number of cores
+        if min(rows.shape) <= _SOLVED_WHOLE:
+            _, strengths, directions = np.linalg.svd(weighted.toarray(), full_matrices=False)
+        else:
+            _, strengths, directions = svds(weighted, dimensions, tol=1e-3, rng=0)
     leading = np.argsort(-strengths, kind="stable")[:dimensions]
     leading = leading[strengths[leading] > 1e-6 * strengths.max()]
     # What is left of a word that these directions miss is rounding noise, which unit length would magnify.
