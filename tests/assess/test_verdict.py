@@ -75,7 +75,7 @@ def test_too_many_clusters_are_told_apart_from_the_groups_they_form():
 @pytest.mark.parametrize("method", ["kmeans", "kmedians", "spherical", "gmm", "ward", "hdbscan"])
 def test_every_method_is_judged(method):
     k = None if method == "hdbscan" else 2
-    assert verdict_on(two_groups(400, 10, 3) + [-5, 5, 0], k, method).name == "natural"
+    assert verdict_on(two_groups(400, 10, 3) + np.array([-5, 5, 0]), k, method).name == "natural"
     assert verdict_on(np.random.default_rng(0).normal(size=(400, 3)), k, method).name != "natural"
 
 

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kinfold.arrays import Array
 from kinfold.assess.gaps import FAINT, LIKELY, Gaps
 from kinfold.assess.islands import split_column
 from kinfold.assess.sweep import Sweep
 
 FEW = 10  # up to here every k is examined for gaps; past it, only the silhouette's peaks
 STRAY_ROWS = 5
+EARLY = 6
 SEGMENT_SHARE = 0.03  # the smallest segment of one cloud that is worth having
 MOST_SEGMENTS = 8
 HALVES_DISCOUNT = 0.88  # the silhouette leans to k = 2
 CUT_FINE = 0.55
 DISTINCT = 0.75  # of the best silhouette
 PLAIN = 5.0  # the strength of a gap that needs no support from the silhouette
-SILHOUETTE_VOTE = 4.0
 
 
 def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
@@ -35,13 +36,26 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
 
 
 def has_strays(sweep: Sweep, k: int) -> bool:
-    """Whether a cluster is spent on a few rows, or on next to no weight."""
-    partition, n = sweep.partitions[k], len(sweep.matrix)
+    """Whether a cluster is spent on a few rows of little weight."""
+    return bool(_stray_clusters(sweep, k).any())
+
+
+def pass_over_strays(sweep: Sweep) -> None:
+    """Where k-means spends one of its first few centers on stray rows, fit the other rows instead."""
+    aside = np.zeros(len(sweep.matrix), dtype=bool)
+    for k in range(2, EARLY + 1):
+        if k in sweep.partitions:
+            aside |= _stray_clusters(sweep, k)[sweep.partitions[k].labels]
+    if 0 < aside.mean() <= 2 * SEGMENT_SHARE:
+        sweep.restart_without(aside)
+
+
+def _stray_clusters(sweep: Sweep, k: int) -> Array:
+    partition = sweep.partitions[k]
     rows = np.bincount(partition.labels, minlength=len(partition.mass))
-    few = rows < np.clip(n // 10, 2, STRAY_ROWS)
-    return bool(
-        np.any(few & (partition.mass < SEGMENT_SHARE * partition.mass.sum()) | (rows < 2) & (n <= 33))
-    )
+    few = rows < np.clip(len(sweep.matrix) // 10, 2, STRAY_ROWS)
+    stray: Array = few & (partition.mass <= STRAY_ROWS * partition.mass.sum() / len(sweep.matrix))
+    return stray
 
 
 def peaks(sweep: Sweep, ks: Sequence[int]) -> list[int]:
@@ -67,10 +81,7 @@ def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
     for top in tops[:2]:
         if not sweep.gaps(top).abundant:
             continue
-        near = [k for k in ks if top - 2 <= k <= top + 1]
-        many = max(
-            near, key=lambda k: _merit(sweep.gaps(k), FAINT) + SILHOUETTE_VOTE * top * _score(sweep, k)
-        )
+        many = max((k for k in (top, top - 1, top + 1) if k in ks), key=lambda k: _sharpness(sweep, k))
         if chosen is None or _merit(sweep.gaps(many), FAINT) > _merit(sweep.gaps(chosen), FAINT):
             return many
     return chosen
@@ -83,6 +94,19 @@ def _by_one_column(sweep: Sweep, ks: Sequence[int]) -> int | None:
         return None
     k = int(split[1].max()) + 1
     return k if k in ks and sweep.restart(terrain.rows, split[1]) else None
+
+
+def _sharpness(sweep: Sweep, k: int) -> float:
+    """How much more the last cluster saved than the next one would, less a fine for each cut through a peak.
+
+    Among many clusters, one more or less barely moves the silhouette, but it shows here.
+    """
+    if not {k - 1, k + 1} <= set(sweep.partitions):
+        return -np.inf
+    before, cost, after = (sweep.partitions[near].cost for near in (k - 1, k, k + 1))
+    least = 1e-9 * before + 1e-300
+    ratio = max(before - cost, least) / max(cost - after, least)
+    return float(np.log(ratio) - np.count_nonzero(sweep.gaps(k).links < -FAINT))
 
 
 def _merit(gaps: Gaps, bar: float) -> float:

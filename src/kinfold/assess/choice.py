@@ -7,7 +7,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.assess import criteria
-from kinfold.assess.automatic import choose_automatically, has_strays, peaks
+from kinfold.assess.automatic import choose_automatically, has_strays, pass_over_strays, peaks
 from kinfold.assess.findings import Block, Choice, SweepPoint
 from kinfold.assess.sampling import Sample, row_keys, sample_table
 from kinfold.assess.scores import as_copies
@@ -76,6 +76,8 @@ def choose_k(
         k = max(k, allowed[0])
         sweep.add(near for near in (k - 1, k, k + 1) if near in allowed)
     else:
+        if select == "auto":
+            pass_over_strays(sweep)
         if ks is None:
             widen(sweep, ceiling)
         if select == "gap":
@@ -96,7 +98,7 @@ def choose_k(
         sweep=_points(sweep, shown, gaps),
         sample=sweep.sample.indices,
         estimated=sweep.sample.estimated,
-        warnings=() if fixed else _warnings(k, shown, ks, ceiling, distinct, gaps),
+        warnings=() if fixed else _warnings(sweep, k, shown, ks, ceiling, distinct, gaps),
     )
 
 
@@ -198,6 +200,7 @@ def _alternatives(sweep: Sweep, ks: Sequence[int], k: int) -> tuple[int | None, 
     tops = set(peaks(sweep, ks))
 
     def best(side: list[int]) -> int | None:
+        side = [other for other in side if abs(other - k) > k / 8] or side  # 99 is no alternative to 100
         sound = [other for other in side if not has_strays(sweep, other)] or side
         return max(
             sound, key=lambda o: (sweep.silhouette(o) or 0.0) * (1.1 if o in tops else 1), default=None
@@ -207,6 +210,7 @@ def _alternatives(sweep: Sweep, ks: Sequence[int], k: int) -> tuple[int | None, 
 
 
 def _warnings(
+    sweep: Sweep,
     k: int,
     shown: Sequence[int],
     ks: range | None,
@@ -223,6 +227,8 @@ def _warnings(
         warnings.append(
             f"The best k, {k}, is the lowest of those tried. A lower one may be better: widen -k."
         )
+    elif ks and ks[0] > 2 and 1 < (groups := int(sweep.gaps(k).groups.max()) + 1) < ks[0]:
+        warnings.append(f"Gaps part the rows into only {groups} groups. A lower k may be better: widen -k.")
     elif k == shown[-1] < (distinct if ks else ceiling) or (not ks and k == WIDEST):
         warnings.append(
             f"The best k, {k}, is the highest of those tried. A higher one may be better: widen -k."

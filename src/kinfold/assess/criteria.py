@@ -9,6 +9,7 @@ import numpy as np
 from kinfold import kmeans
 from kinfold.arrays import Array
 from kinfold.backends import Metric, as_rows
+from kinfold.backends.threads import run_all
 from kinfold.methods.centers import unit_rows
 
 GAP_REFERENCES = 20
@@ -109,10 +110,13 @@ def gap_statistic(
     ks = sorted(k for k, cost in costs.items() if not _is_exact(cost, max(costs.values())))
     if not ks:
         return {}
-    logs = np.empty((GAP_REFERENCES, len(ks)))
-    for row in logs:
-        reference = rng.uniform(turned.min(axis=0), turned.max(axis=0), turned.shape) @ axes + mean
-        row[:] = np.log([fit.cost for fit in kmeans.sweep(as_rows(reference, weights, metric), ks, rng)])
+
+    def log_costs(stream: np.random.Generator) -> Array:
+        reference = stream.uniform(turned.min(axis=0), turned.max(axis=0), turned.shape) @ axes + mean
+        rows = as_rows(reference, weights, metric)
+        return np.log([kmeans.quick_fit(rows, k, stream).cost for k in ks])
+
+    logs = np.array(run_all(log_costs, rng.spawn(GAP_REFERENCES)))
     gaps = logs.mean(axis=0) - np.log([costs[k] for k in ks])
     errors = logs.std(axis=0) * np.sqrt(1 + 1 / GAP_REFERENCES)
     return {k: (float(gap), float(error)) for k, gap, error in zip(ks, gaps, errors, strict=True)}

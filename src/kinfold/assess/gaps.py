@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from kinfold.arrays import Array
+from kinfold.assess.bends import allow_for_bend
 from kinfold.assess.graph import components, spanning_tree, squared_distances
 from kinfold.assess.terrain import Terrain
 from kinfold.assess.valley import Valley, find_valley
@@ -27,8 +28,6 @@ SETTLE_PENALTY = 1.5  # likewise, for having moved the cut
 SETTLE_ROUNDS = 4
 MOST_MOVED = 0.2
 ISOLATED_ROWS = 5
-BENT_ABOVE = 0.6  # neighbours of a row in the valley, over those of a row at a center
-DEEPEST_SHADOW = 0.15
 THREAD = 0.05  # the variance across two clusters, over that along them
 THREAD_PENALTY = 1.2  # k-means cuts a thread at its widest chance holes
 
@@ -151,9 +150,9 @@ def _best_valley(terrain: Terrain, rows: Array, in_a: Array, in_b: Array) -> Val
             return Valley(max(strength, 2 * SURE), 0.0, 0.5)
         if best and strength <= best.strength:
             return best
-        if strength >= LIKELY and _is_a_bend(points[even], positions[even], valley):
-            return best or NO_VALLEY
-        return replace(valley, strength=strength)
+        if strength >= LIKELY:
+            strength = allow_for_bend(points[even], positions[even], replace(valley, strength=strength))
+        return best if best and strength <= best.strength else replace(valley, strength=strength)
 
     best = look(scores @ (in_b @ scores), in_a, in_b, 0.0)
     if best.strength < 2 * SURE and len(measured := terrain.view.measured):
@@ -200,34 +199,3 @@ def _isolated(positions: Array) -> bool:
         return False
     margin = 1 - large.max() - small.max()
     return bool(margin > max(15 / len(small), 1) * np.ptp(small) and margin > 3 * large.std())
-
-
-def _is_a_bend(points: Array, positions: Array, valley: Valley) -> bool:
-    """Whether the valley is the shadow of a curve: seen edge-on, an evenly filled arc is fullest at its ends.
-
-    Rows in a true valley also have fewer close neighbours than rows at the centers. Rows on a bend do not.
-    """
-    inside = np.flatnonzero(np.abs(positions - valley.middle) < 0.15)
-    if len(inside) < 3 or len(points) < 12 or points.shape[1] == 1 or valley.depth < DEEPEST_SHADOW:
-        return False
-    offset = positions - positions.mean()
-    centered = points - points.mean(axis=0)
-    slope = offset @ centered / (offset @ offset)
-    aside = centered - np.outer(offset, slope)
-    axes = np.linalg.eigh(aside.T @ aside)[1][:, -2:]
-    local = np.column_stack([offset, aside @ axes / np.linalg.norm(slope)])
-    ends = [np.argsort(np.abs(positions - end), kind="stable")[: len(local) // 6] for end in (0, 1)]
-
-    sampled = local[np.concatenate([rows[:: len(rows) // 20 + 1] for rows in ends])]
-    reach = max(0.1, np.sqrt(np.median(np.partition(squared_distances(sampled, local), 8, axis=1)[:, 8])))
-
-    def crowding(space: Array, radius: float) -> float:
-        """The neighbours of a row in the valley, over those of a row at the thinner center."""
-        valley, *centers = (
-            (squared_distances(space[rows[:: len(rows) // 40 + 1]], space) < radius**2).sum(axis=1).mean() - 1
-            for rows in (inside, *ends)
-        )
-        return float(valley / max(min(centers), 1e-9))
-
-    in_space = crowding(local, reach)
-    return in_space > BENT_ABOVE and in_space > 0.15 + crowding(local[:, :1], 0.8 * reach)

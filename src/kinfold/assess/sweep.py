@@ -63,11 +63,13 @@ class Sweep:
             return False
         fit = kmeans.refine(self.rows, cluster_centers(self.matrix[rows], labels, k, self.metric))
         gaps = measure_gaps(self.terrain(k), fit.labels, k)
-        costs = [other.cost for _, other in sorted((self._fits | {k: fit}).items())]
-        kept = gaps.proved and gaps.links[0] >= LIKELY and costs == sorted(costs, reverse=True)
-        if kept:
-            self._keep_fits([fit])
-        return bool(kept)
+        return gaps.proved and bool(gaps.links[0] >= LIKELY) and self._replace([fit])
+
+    def restart_without(self, aside: Array) -> None:
+        """Sweep again without the rows of a mask, then let them join the clusters."""
+        if ks := [k for k in sorted(self._fits) if 1 < k < np.count_nonzero(~aside)]:
+            fits = kmeans.sweep(self.rows.subset(np.flatnonzero(~aside)), ks, self.rng)
+            self._replace([kmeans.refine(self.rows, fit.centers) for fit in fits])
 
     def silhouette(self, k: int) -> float | None:
         """The mean silhouette at a swept k."""
@@ -100,6 +102,13 @@ class Sweep:
                 self.matrix, weights, self.blocks, self.metric, self.rng, size=size, rare=rare
             )
         return self._terrains[many]
+
+    def _replace(self, fits: list[kmeans.Fit]) -> bool:
+        """Prefer these fits to cheaper ones, unless the cost would then rise with k."""
+        costs = [fit.cost for _, fit in sorted((self._fits | {len(f.centers): f for f in fits}).items())]
+        if falling := costs == sorted(costs, reverse=True):
+            self._keep_fits(fits)
+        return falling
 
     def _keep_fits(self, fits: Iterable[kmeans.Fit]) -> None:
         for fit in fits:

@@ -3,7 +3,7 @@
 Two signs are combined. One peak never has a point that is emptier than a point on each side of it; this sign
 needs many rows, and assumes nothing else. The halves of one peak also lie at most about 3.5 of their own
 standard deviations apart, which an even spread attains; this sign shows in few rows, but a spike with a
-shoulder can mimic it. The constants put both on one scale, on which 1% of cuts through one cloud reach 2.7.
+shoulder can mimic it. The constants put both on one scale, on which cuts through one cloud rarely reach 3.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ REACH = 1  # beyond each center
 BANDWIDTHS = (0.15, 0.07)
 HANDICAPS = (0.0, 1.0)  # in standard errors: a narrow kernel has more chances to find a hole
 TOLERATED = 0.85  # a sag to this share of the thinner side counts for nothing, however many rows show it
-ONE_PEAK_SEPARATION = 3.4
+ONE_PEAK_SEPARATION = 3.5
 CUT_STRENGTH = 5.0  # high, since every column of a wide table gets its chance
 CUT_ROWS, CUT_SHARE = 40, 0.05
 
@@ -44,7 +44,7 @@ def find_valley(positions: Array) -> Valley:
     sag = float(shortfalls.max())
     at = int(shortfalls.argmax()) % counts.shape[1]
     return Valley(
-        strength=max(1.5 * sag, min(3 * _separation(positions), 2 * sag + 1.5)),
+        strength=max(1.5 * sag, min(2.6 * _separation(positions), 2 * sag + 1.5)),
         depth=float(counts[-1, at] / sides[-1, at]) if sides[-1, at] > 0 else 1.0,
         middle=float(places[between][at]),
     )

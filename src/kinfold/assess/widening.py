@@ -23,6 +23,8 @@ def widen(sweep: Sweep, ceiling: int) -> None:
     while (top := max(sweep.partitions)) < ceiling and (top < reach or _crowds_the_edge(sweep)):
         sweep.add([min(max(top + 1, round(top * STEP)), ceiling)])
     close_in(sweep, lambda: _best_beyond_first(sweep))
+    if (best := _best_beyond_first(sweep)) > FIRST_TOP:
+        sweep.add(k for k in (best - 2, best + 2) if k <= ceiling)
 
 
 def close_in(sweep: Sweep, best: Callable[[], int]) -> None:
