@@ -46,6 +46,14 @@ def test_the_page_states_the_figures_and_how_to_repeat_them(study):
         assert part in text
 
 
+def test_a_refit_says_what_changed_under_the_kept_names(study, customers):
+    model = study.rename({0: "Regulars"}).model
+    result = kinfold.fit(customers, previous=model, k=2).result
+    text = words(render(result, True))
+    assert all(sentence in text for sentence in result.lineage.sentences)
+    assert "Regulars" in text
+
+
 def test_sample_rows_never_show_a_column_that_was_left_out(study):
     assert "example.com" not in own_part(render(study.result, True))
 

@@ -1,5 +1,6 @@
 """The sides of a column that can set a cluster apart: its values, its levels, its words, its calendar."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -114,6 +115,7 @@ def _commonest(texts: pl.Series, fewest: int) -> tuple[tuple[str, ...], Array, A
     """Return the most frequent texts, the positions that hold one, and which one each holds."""
     counts = texts.alias("level").drop_nulls().value_counts().filter(pl.col("count") >= fewest)
     levels = counts.sort(["count", "level"], descending=[True, False])["level"].head(MAX_LEVELS).to_list()
+    levels.sort(key=lambda level: (len(level) if level.isdecimal() else math.inf, level))  # 9 before 10
     codes = texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     places = np.flatnonzero(codes >= 0)
     return tuple(levels), places, codes[places]

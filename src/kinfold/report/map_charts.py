@@ -27,7 +27,8 @@ def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool, 
         lanes = {id_: lane for lane, id_ in enumerate(looks)}
         spread = (np.arange(len(points)) * 0.618 % 1 - 0.5) * 0.6 * sample_rows
         points[:, 1] = np.array([lanes[id_] for id_ in scatter.clusters.tolist()]) + spread
-    data, tags = [], []
+    data = []
+    tags: list[Json] = []
     for id_, look in sorted(looks.items()):  # noise first, underneath
         if not (mine := np.flatnonzero(scatter.clusters == id_)).size:
             continue
@@ -38,7 +39,9 @@ def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool, 
         trace["marker"] |= {"color": look.colour, "symbol": look.symbol}
         data.append(trace)
         if id_ != NOISE and not is_line and len(looks) <= _LABELLED:
-            tags.append(_tag(look, np.median(trace["x"]), np.median(trace["y"]), small=len(looks) > 20))
+            middle = np.median([trace["x"], trace["y"]], axis=1)
+            under = sum((abs(middle - (tag["x"], tag["y"])) < cell).all() for tag in tags)
+            tags.append(_tag(look, middle, small=len(looks) > 20) | {"xshift": 22 * int(under)})
     x, y = (
         axis(f"Component {place + 1} ({wording.percent(share)} of the variance)", fixedrange=False)
         for place, share in enumerate(projection.explained_variance)
@@ -78,13 +81,13 @@ def _squares(points: Array, cell: Array, look: Look) -> Json:
     return {"x": numbers(x, 4), "y": numbers(y, 4), "marker": marker} | hover(label(look.label))
 
 
-def _tag(look: Look, x: float, y: float, small: bool) -> Json:
+def _tag(look: Look, middle: Array, small: bool) -> Json:
     """The id at a cluster's middle, so that colour is never the only clue."""
     font = {"size": 9 if small else 13, "color": INK}
     box = {"bgcolor": "rgba(255,255,255,0.88)", "bordercolor": look.colour, "borderpad": 0 if small else 3}
     return {
-        "x": float(x),
-        "y": float(y),
+        "x": float(middle[0]),
+        "y": float(middle[1]),
         "text": f"<b>{look.tag}</b>",
         "showarrow": False,
         "font": font,

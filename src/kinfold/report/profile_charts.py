@@ -47,9 +47,9 @@ def heatmap(rows: Sequence[GridRow], looks: Sequence[Look]) -> Chart:
         "ygap": 1,
     }
     names = [label(f"{row.column}: {row.detail}" if row.detail else row.column, 40) for row in rows]
-    x = named_axis([label(look.label, 30) for look in looks], side="top")
+    x = named_axis([label(look.label, 30) for look in looks])
     return Chart(
-        "Profiles", [trace], layout(120 + 26 * len(rows), x, named_axis(names, range=[len(rows), -1]))
+        "Profiles", [trace], layout(170 + 26 * len(rows), x, named_axis(names, range=[len(rows), -1]))
     )
 
 

@@ -13,19 +13,27 @@ async function drawAll() {
     // On a touch screen a drag should scroll the page.
     if (matchMedia("(pointer: coarse)").matches) figure.layout.dragmode = false;
     await Plotly.newPlot(chart, figure.data, figure.layout, configOf(figure));
+    makeScalable(chart);
   }
   document.documentElement.classList.add("drawn");
 }
 
-function refit() {
-  for (const chart of charts) {
-    if (chart.layout) Plotly.relayout(chart, { width: chart.clientWidth, height: chart.clientHeight });
-  }
+// Printing waits for no redraw, so on paper the style sheet scales each drawing as it stands.
+function makeScalable(chart) {
+  const { clientWidth: width, clientHeight: height } = chart;
+  for (const svg of chart.querySelectorAll(".main-svg")) svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  chart.style.setProperty("--width", `${width}px`);
+  chart.style.setProperty("--shape", `${width} / ${height}`);
 }
 
-// Plotly follows the window only after a delay, which printing does not wait for.
-matchMedia("print").addEventListener("change", refit);
-addEventListener("resize", refit);
+addEventListener("resize", () => {
+  if (matchMedia("print").matches) return;
+  for (const chart of charts) {
+    if (!chart.layout || chart.style.getPropertyValue("--width") === `${chart.clientWidth}px`) continue;
+    makeScalable(chart);
+    Plotly.relayout(chart, { width: chart.clientWidth, height: chart.clientHeight });
+  }
+});
 
 // Inside a notebook's frame a plain #link would load the notebook itself.
 addEventListener("click", (event) => {
