@@ -27,7 +27,7 @@ def wine():
 def test_the_wine_study_has_every_figure_right(cli, wine):
     wine.write_csv("wine.csv")
     printed = cli("fit", "wine.csv", *WINE).out
-    folder = Path("wine-clusters")
+    folder = Path("wine-kinfold")
     summary = summary_in(folder)
 
     assert {path.name for path in folder.iterdir()} == {

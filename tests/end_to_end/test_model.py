@@ -217,9 +217,9 @@ def test_a_model_repeats_its_join_and_roll_up(cli):
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.kinfold")), ids=lambda path: path.stem)
 def test_models_stored_by_every_release_give_their_expected_labels(path):
-    expected = pl.read_csv(STORED / "expected.csv")[path.stem]
+    expected = list(map(int, path.with_suffix(".labels").read_text().split()))
     with warnings.catch_warnings(action="ignore", category=AssignWarning):
-        assert kinfold.load(path).assign(STORED / "rows.csv")["cluster"].to_list() == expected.to_list()
+        assert kinfold.load(path).assign(STORED / "rows.csv")["cluster"].to_list() == expected
 
 
 def test_there_is_a_stored_model_of_every_format():

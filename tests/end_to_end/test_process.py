@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -100,10 +101,16 @@ def test_a_closed_pipe_and_the_c_locale_still_give_the_files(folder):
 @posix
 def test_progress_shows_on_a_terminal(folder):
     ours, theirs = os.openpty()
-    done = run(folder, "fit", "t.csv", "-k", "2", stderr=theirs, env=os.environ | {"TERM": "xterm"})
-    shown = os.read(ours, 2**16)
-    os.close(ours)
-    os.close(theirs)
-    assert done.returncode == 0
-    assert b"Starting" in shown or b"Writing the report" in shown
-    assert b"\x1b" not in done.stdout
+    command = [sys.executable, "-m", "kinfold", "fit", "t.csv", "-k", "2"]
+    terminal = os.environ | {"TERM": "xterm"}
+    shown = b""
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=theirs, env=terminal) as child:
+        os.close(theirs)
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        os.close(ours)
+        printed = child.stdout.read()
+    assert child.returncode == 0
+    assert b"Writing the report" in shown
+    assert b"\x1b" not in printed

@@ -24,7 +24,7 @@ _Table = Annotated[
 ]
 _ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model.kinfold that `fit` wrote.")]
 _Folder = Annotated[
-    str | None, typer.Option("--out", metavar="DIR", help="Where the four files go. Default: TABLE-clusters.")
+    str | None, typer.Option("--out", metavar="DIR", help="Where the four files go. Default: TABLE-kinfold.")
 ]
 
 
@@ -115,7 +115,7 @@ def _run_study(table: str, options: Options, out: str | None, comparing: bool) -
     from kinfold.cli.display import show_study, showing_progress
 
     stem = Path(Path(table).name.removesuffix(".gz")).stem
-    folder = Path(f"{stem}-clusters" if out is None else out).expanduser()
+    folder = Path(f"{stem}-kinfold" if out is None else out).expanduser()
     check_targets(folder, OUTPUT_FILES, options.input_files(table))
     with showing_progress() as progress:
         from kinfold.api import Study

@@ -15,7 +15,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.assess.agreement import adjusted_rand
-from kinfold.assess.gaps import LIKELY, measure_gaps
+from kinfold.assess.gaps import measure_gaps
 from kinfold.assess.terrain import Terrain, survey
 from kinfold.methods import METHODS, NOISE
 from kinfold.study.peaks import Neighbours, density_groupings
@@ -47,7 +47,7 @@ def rank(trials: Sequence[Trial], rows: Scaled, rng: np.random.Generator) -> Ran
         neighbours = Neighbours.of(terrain.points)
         groupings = density_groupings(neighbours)
         peaks, by_peaks = _support(runs, groupings, np.ones(len(groupings)))
-        gaps, by_gaps = _support(runs, [_joined(terrain, run) for run in runs], voice)
+        gaps, by_gaps = _support(runs, [_joined(terrain, trial) for trial in trials], voice)
         found = by_peaks + _GAPS_SAY * by_gaps
         silence = 1 - found / (1 + _GAPS_SAY)
         say = min(neighbours.dimension / _BLURRED_FROM, 1) ** 2 + _CLOUD_SAY * silence**4
@@ -80,12 +80,15 @@ def _support(runs: Sequence[Array], witnesses: Sequence[Array], voices: Array) -
     return total, heard
 
 
-def _joined(terrain: Terrain, labels: Array) -> Array:
-    if len(np.unique(labels[labels != NOISE])) < 2:
-        return np.zeros_like(labels)
-    groups = measure_gaps(terrain, labels, int(labels.max()) + 1).groups(LIKELY)
-    joined: Array = np.append(groups, NOISE)[labels]
-    return joined if len(np.unique(joined[joined != NOISE])) > 1 else np.zeros_like(labels)
+def _joined(terrain: Terrain, trial: Trial) -> Array:
+    """Label the terrain's rows by the trial's clusters, joined where no gap parts them. All 0 if none does."""
+    labels = trial.labels[terrain.rows]
+    placed = labels != NOISE
+    if len(np.unique(labels[placed])) > 1:
+        groups = measure_gaps(terrain, trial.labels, trial.k).groups[labels]
+        if np.ptp(groups[placed]):
+            return np.where(placed, groups, NOISE)
+    return np.zeros_like(labels)
 
 
 def _reason(best: Trial, *, by_density: bool) -> str:

@@ -74,9 +74,9 @@ def run_grid(table: Table, read: ReadOptions, plan: PlanOptions, grid: Grid, see
     trials = []
     for method in usable:
         brief = grid.methods is None and method in _SIDE_METHODS
-        # The gap statistic costs twenty sweeps, so only k-means pays for it.
-        criteria = [] if brief else [name for name in CRITERIA if name != "gap" or method == "kmeans"]
         for scaled in scalings[:1] if brief else scalings:
+            # The gap statistic costs twenty sweeps, so only the first run pays for it.
+            criteria = [] if brief else [name for name in CRITERIA if name != "gap" or not trials]
             trials += run_trials(method, scaled, grid.ks, grid.selects or ["auto", *criteria], seed)
     return Runs(trials, rows, scalings[0], (*notes, *left_out))
 
