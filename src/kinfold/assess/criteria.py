@@ -132,4 +132,4 @@ def first_settled(gaps: dict[int, tuple[float, float]], ks: Sequence[int]) -> in
 
 def _is_exact(cost: float, total_cost: float) -> bool:
     """Whether every row lies on its center, up to rounding."""
-    return cost <= 1e-13 * total_cost or cost < np.finfo(np.float64).tiny
+    return cost <= max(1e-13 * total_cost, 1e-300)

@@ -52,13 +52,14 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
     columns, kinds, spread = columns[keep], kinds[keep], spread[keep]
 
     bounds, spikes = {}, {}
-    for j in np.flatnonzero(kinds != "category"):
+    for j in np.flatnonzero(kinds != "category").tolist():
         values, level, counts = np.unique(columns[j], return_inverse=True, return_counts=True)
         if len(values) == len(level):
             continue
         spike = _spikes(counts)
         coarse = kinds[j] == "date" or len(values) <= min(SCALE_POINTS, len(level) / 2)
-        if not coarse and spike.any() and find_cuts(np.repeat(values[~spike], counts[~spike])):
+        filled = _fill_cells(values, level, counts, rng)
+        if not coarse and spike[[0, -1]].any() and _has_groups(filled, level, spike):
             spike[[0, -1]] = False  # beside other groups, a pile at an end is one more, clipped or flat
         if coarse or _is_piled(counts, spike):
             cuts = np.concatenate([[0], np.cumsum(counts)]) / len(level)
@@ -66,7 +67,7 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
             edges = _normal_quantile(cuts)
             bounds[j] = edges[level], edges[level + 1]
         else:
-            columns[j] = _fill_cells(values, level, counts, rng)
+            columns[j] = filled
             if spike.any():
                 spikes[j] = spike[level]
     _follow_other_columns(columns, bounds, spikes, rng)
@@ -98,6 +99,13 @@ def _spikes(counts: Array) -> Array:
     beside = np.maximum(padded[:-2], padded[2:])
     spike: Array = counts > 1.5 * beside + 2 * np.sqrt(beside)
     return spike
+
+
+def _has_groups(filled: Array, level: Array, spike: Array) -> bool:
+    """Whether the values between the piles at the ends are finely measured, and fall into groups."""
+    rest = ~spike[level]
+    fine = not spike[1:-1].any() and len(spike) >= np.count_nonzero(rest) / 10
+    return bool(fine and find_cuts(np.sort(filled[rest])))
 
 
 def _is_piled(counts: Array, spike: Array) -> bool:

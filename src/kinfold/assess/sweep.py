@@ -51,7 +51,10 @@ class Sweep:
             below = max(k for k in self._fits if k < ks[0])
             above = min((k for k in self._fits if k > below), default=ks[-1] + 1)
             run, ks = [k for k in ks if k < above], [k for k in ks if k > above]
-            self._keep_fits(kmeans.sweep(self.rows, run, self.rng, start=self._fits[below]))
+            previous = self._fits[below]
+            for fit in kmeans.sweep(self.rows, run, self.rng, start=previous):
+                previous = self._with_remote_group(previous, fit)
+                self._keep_fits([previous])
             if above in self._fits and self._fits[above].cost > self._fits[run[-1]].cost:
                 del self._fits[above]
                 ks.insert(0, above)
@@ -102,6 +105,21 @@ class Sweep:
                 self.matrix, weights, self.blocks, self.metric, self.rng, size=size, rare=rare
             )
         return self._terrains[many]
+
+    def _with_remote_group(self, previous: kmeans.Fit, fit: kmeans.Fit) -> kmeans.Fit:
+        """Return the fit, unless a center on the row farthest from the previous fit does better.
+
+        In a sample a small far group has little weight, so a search that draws rows by cost can miss it.
+        """
+        if not self.sample.estimated:
+            return fit
+        if len(fit.centers) > len(previous.centers) + 1:
+            size = [len(fit.centers)]
+            return fit if fit.cost <= previous.cost else kmeans.sweep(self.rows, size, self.rng, previous)[0]
+        farthest = self.rows.distances(previous.centers).min(axis=1).argmax()
+        centers = np.vstack([previous.centers, self.matrix[farthest]])
+        promising = kmeans.refine(self.rows, centers, max_iter=1).cost < fit.cost
+        return kmeans.refine(self.rows, centers) if promising else fit
 
     def _replace(self, fits: list[kmeans.Fit]) -> bool:
         """Prefer these fits to cheaper ones, unless the cost would then rise with k."""

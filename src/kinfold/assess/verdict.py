@@ -65,7 +65,7 @@ def judge(
         stability=float(np.average(jaccard, weights=mass)),
         rows=int(np.count_nonzero(terrain.even)),
     )
-    name, sentence = _pronounce(evidence, np.count_nonzero(mass))
+    name, sentence = _pronounce(evidence, int(np.count_nonzero(mass)))
     if crossed:
         return Verdict(name, sentence, evidence, _shape_hint(method))
     return Verdict(name, sentence, evidence, None if name == "natural" else _column_hint(terrain))
