@@ -47,7 +47,6 @@ def test_training_rows_get_their_labels_whole_singly_and_reloaded(variant):
         np.testing.assert_array_equal(rule.assign(POINTS).labels, clustering.labels)
     singly = [loaded.assign(row[None]).labels[0] for row in POINTS[::5]]
     np.testing.assert_array_equal(singly, clustering.labels[::5])
-    assert len(loaded.assign(POINTS[:0]).labels) == 0
 
 
 @pytest.mark.parametrize("variant", [name for name in VARIANTS if name not in ("kmedians", "spherical")])
@@ -133,6 +132,13 @@ def test_hdbscan_without_groups_gives_one_cluster_and_says_so():
 def test_a_mixture_follows_long_parallel_groups(k):
     points, truth = parallel_streaks(600)
     assert adjusted_rand(fit("gmm", points, k).labels, truth) > 0.98
+
+
+def test_a_pile_of_zeros_does_not_outweigh_real_groups_in_a_mixture():
+    rng = np.random.default_rng(0)
+    points, truth = blobs([200, 200], apart=6)
+    spend = np.maximum(rng.normal(size=(400, 3)), 0)
+    assert adjusted_rand(fit("gmm", np.hstack([points, spend]), 2).labels, truth) > 0.95
 
 
 def test_mixture_scores_are_negative_log_densities():

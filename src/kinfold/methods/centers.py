@@ -42,7 +42,8 @@ class Centers(Assigner):
         return self.distances(block)
 
     def labels(self, matrix: Array) -> Array:
-        return as_rows(matrix, metric=self.metric).nearest(self.centers)
+        labels: Array = as_rows(matrix, metric=self.metric).nearest(self.centers)
+        return labels
 
     def assign(self, matrix: Array) -> Nearest:
         return as_rows(matrix, metric=self.metric).two_nearest(self.centers)

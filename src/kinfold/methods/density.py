@@ -27,8 +27,8 @@ def dense_groups(matrix: Array) -> Array:
     """Return HDBSCAN's labels, or all zeros where it finds no groups."""
     n = len(matrix)
     # Chance clumps grow with the table, so the smallest group that counts must grow too.
-    smallest = max(min(5, max(2, n // 4)), round(0.7 * n**0.5))
-    neighbours = min(smallest, max(3, round(n**0.5 / 6)))
+    smallest = max(2, round(1.4 * n**0.5))
+    neighbours = min(smallest, max(4, round(n**0.5 / 6)))
     if n < 2 * smallest:
         return np.zeros(n, dtype=np.int32)
     model = HDBSCAN(min_cluster_size=smallest, min_samples=neighbours, copy=True)

@@ -46,7 +46,8 @@ class Ensemble:
         return replace(self, meanings=tuple(ids[meaning] for meaning in self.meanings), k=len(order))
 
     def to_data(self) -> Data:
-        members, arrays = [], {}
+        members = []
+        arrays: dict[str, Array] = {}
         for index, (member, meaning) in enumerate(zip(self.members, self.meanings, strict=True)):
             data, own = member.to_data()
             members.append(data)
@@ -105,5 +106,6 @@ class Vote(Assigner):
 
 def assigner_from_data(data: object, arrays: Mapping[str, Array], dimensions: int) -> Assigner:
     """Rebuild any assigner from its `to_data`, for rows of `dimensions` features, or raise InputError."""
-    stored, kinds = Stored(data, arrays, dimensions), {**_PLAIN, Vote.kind: Vote}
+    stored = Stored(data, arrays, dimensions)
+    kinds: dict[str, type[Assigner]] = {**_PLAIN, Vote.kind: Vote}
     return kinds[stored.choice("kind", kinds)].from_stored(stored)

@@ -40,10 +40,7 @@ class _Space:
 
     @classmethod
     def of(cls, matrix: Array) -> "_Space":
-        # A component can sit on one value of a count or a category and claim endless density. No
-        # variance is allowed below that of rounding to the column's own step.
-        steps = np.array([np.median(np.diff(np.unique(c))) if np.ptp(c) else 1.0 for c in matrix.T])
-        return cls(matrix, matrix.mean(axis=0), np.maximum(steps / 12**0.5, 3e-3 * matrix.std(axis=0)))
+        return cls(matrix, matrix.mean(axis=0), np.array([_least_spread(column) for column in matrix.T]))
 
     @cached_property
     def scaled(self) -> Array:
@@ -86,9 +83,9 @@ class _Space:
         possible = {"diag": True, "tied": n - len(sizes) > 2 * d, "full": sizes.min() > 2 * d}
         return [s for s in _SHAPES if possible[s]] if 1 < d <= _MOST_CORRELATED_COLUMNS else ["diag"]
 
-    def best_trial(self, k: int, request: Request) -> _Trial:
+    def best_trial(self, k: int, rng: np.random.Generator) -> _Trial:
         def start_in(matrix: Array) -> Array:
-            fit = (kmeans.quick_fit if request.quick else kmeans.search)(as_rows(matrix), k, request.rng)
+            fit = kmeans.quick_fit(as_rows(matrix), k, rng)
             return np.unique(fit.labels, return_inverse=True)[1]
 
         start = start_in(self.matrix)
@@ -110,11 +107,23 @@ class _Space:
         return Mixture(model.means_ * self.unit + self.origin, "euclidean", whitening, log_heights)
 
 
+def _least_spread(column: Array) -> float:
+    """A component can sit on one value of a count, or on a pile of zeros, and claim endless density.
+
+    So none may be narrower than rounding to the column's own step, and a larger pile raises that floor.
+    """
+    values, counts = np.unique(column, return_counts=True)
+    if len(values) == 1:
+        return 1.0
+    pile = np.clip((counts.max() - 1) / len(column), 3e-3, 0.3)
+    return float(max(np.median(np.diff(values)) / 12**0.5, pile * column.std()))
+
+
 def fit(request: Request) -> Found:
     space = _Space.of(sample_rows(request.matrix, _MOST_ROWS, request.rng))
     distinct = len(distinct_rows(space.matrix))
     ks = range(min(request.ks[0], distinct), min(request.ks[-1], distinct) + 1)
-    best = _search(space, ks, request)
+    best = _search(space, ks, request.rng)
     k, shape = best.model.n_components, best.model.covariance_type
     notes = sample_note("The mixture", space.matrix, request.matrix)
     if len(ks) > 1:
@@ -122,12 +131,12 @@ def fit(request: Request) -> Found:
     return Found(space.assigner(best.model), notes)
 
 
-def _search(space: _Space, ks: range, request: Request) -> _Trial:
+def _search(space: _Space, ks: range, rng: np.random.Generator) -> _Trial:
     """Climb a widening ladder of k while BIC improves, then close in on the best step."""
     trials: dict[int, _Trial] = {}
 
     def best_after(k: int) -> int:
-        trials[k] = space.best_trial(k, request)
+        trials[k] = space.best_trial(k, rng)
         return min(trials, key=lambda tried: trials[tried].bic)
 
     best = k = best_after(ks[0])

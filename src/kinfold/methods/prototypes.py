@@ -8,7 +8,7 @@ import numpy as np
 from kinfold import kmeans
 from kinfold.arrays import Array
 from kinfold.backends import as_rows
-from kinfold.methods.assigner import NOISE, Assigner, new_ids
+from kinfold.methods.assigner import NOISE, Assigner, by_blocks, new_ids
 from kinfold.methods.centers import cluster_centers
 from kinfold.methods.clustering import distinct_rows
 from kinfold.methods.stored import Data, Stored, damaged
@@ -35,10 +35,13 @@ class Prototypes(Assigner):
         return np.column_stack(closest)
 
     def labels(self, matrix: Array) -> Array:
-        nearest = as_rows(matrix).two_nearest(self.points)
-        labels: Array = self.owners[nearest.labels]
+        return by_blocks(self._labels, matrix, 1)
+
+    def _labels(self, block: Array) -> Array:
+        point = as_rows(block).nearest(self.points)
+        labels: Array = self.owners[point]
         if self.reach is not None:
-            labels[nearest.distance > self.reach[nearest.labels]] = NOISE
+            labels[np.linalg.norm(block - self.points[point], axis=1) > self.reach[point]] = NOISE
         return labels
 
     def renumbered(self, order: Array) -> Self:

@@ -29,7 +29,7 @@ def grow(matrix: Array) -> Array:
 
 def cut(tree: Array, k: int) -> Array:
     """Undo the last k - 1 merges, but none that joined equal rows."""
-    return _branches(tree, min(k, 1 + np.count_nonzero(tree[:, 2])))[1]
+    return _branches(tree, min(k, 1 + int(np.count_nonzero(tree[:, 2]))))[1]
 
 
 def _branches(tree: Array, count: int) -> tuple[Array, Array]:

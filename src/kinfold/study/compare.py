@@ -16,7 +16,7 @@ from kinfold.study.trials import Grid, Trial, run_grid
 from kinfold.table.plan import PlanOptions
 from kinfold.table.source import ReadOptions, Table
 
-_ALIKE = 0.75  # the adjusted Rand index from which two runs count as the same finding
+_ALIKE = 0.7  # the adjusted Rand index from which two runs count as the same finding
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,10 @@ def _survival(trials: Sequence[Trial], best: Trial, alike: Array) -> tuple[bool,
     lead = trials[0].selects[0]  # the default criterion, or the one asked for
     changes: dict[str, dict[str, bool]] = {"methods": {}, "scalings": {}, "criteria": {}}
     for trial, same in zip(trials, alike.tolist(), strict=True):
-        if trial.method != best.method and trial.scale == best.scale and lead in trial.selects:
-            changes["methods"][trial.method] = same
+        if trial.method != best.method and lead in trial.selects:
+            # A method that ran under the first scaling only is judged by that run.
+            if trial.scale == best.scale or trial.method not in changes["methods"]:
+                changes["methods"][trial.method] = same
         elif trial.method == best.method and trial.scale != best.scale and lead in trial.selects:
             changes["scalings"][trial.scale] = same
         elif trial.method == best.method and trial.scale == best.scale:
