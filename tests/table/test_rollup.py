@@ -84,3 +84,9 @@ def test_invoice_lines(shared_data):
     assert rolled.frame.height == 98
     assert first["total Quantity × UnitPrice"] == pytest.approx(spent)
     assert (first["distinct InvoiceNo"], first["Country"]) == (own["InvoiceNo"].n_unique(), "United Kingdom")
+
+
+def test_the_shares_of_one_category_together_weigh_as_one_number():
+    rollup, _ = fit_rollup(SALES, "*", OPTIONS)
+    assert all(name.startswith("share of aisle") for name in rollup.weights)
+    assert sum(weight**2 for weight in rollup.weights.values()) == pytest.approx(1)

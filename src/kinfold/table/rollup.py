@@ -1,6 +1,7 @@
 """Transactions rolled up to one row per key: count, recency, totals, means and category shares."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -28,7 +29,7 @@ _CODE = re.compile(
 )
 _QUANTITY = re.compile(r"(?i)^(?:\w+[ _])?(?:quantity|qty|units)(?:[ _]?(?:ordered|sold))?$")
 _PRICE = re.compile(r"(?i)^(?:(?:unit|item)[ _]?)?price(?:[ _]?(?:each|per[ _]unit))?$")
-_RATE = re.compile(r"(?i)price|rate\b|ratio\b|rating|score|percent|pct|\bage\b|year")
+_RATE = re.compile(r"(?i)price|rate\b|ratio\b|rating|score|percent|pct|discount|\bage\b|year")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,13 @@ class Rollup:
             if name := match_column(table, source):
                 parsed[source] = parse_column(table, name, stored, options)
         return _rolled_up(self, table, key, parsed)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Column weights that make all the shares of one category count as much as one number."""
+        shares = [output for output in self.outputs if output.measure == "share"]
+        counts = Counter(output.sources for output in shares)
+        return {share.name: counts[share.sources] ** -0.5 for share in shares if counts[share.sources] > 1}
 
     def to_data(self) -> dict[str, Any]:
         return {

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import cast
 
 import polars as pl
 
@@ -22,9 +24,9 @@ PADDING = " \t\r\n\x00\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """`convert(cells)`, computed once for each distinct cell."""
-    distinct = cells.drop_nulls().unique()
-    if 2 * len(distinct) > len(cells) or distinct.is_empty():
+    if not cells.count() or 4 * cast(int, cells.approx_n_unique()) > len(cells):
         return convert(cells).alias("cell")
+    distinct = cells.unique().drop_nulls()
     converted = convert(distinct)
     if converted.dtype == cells.dtype and converted.equals(distinct):
         return cells
@@ -37,8 +39,15 @@ def blank_where(cells: pl.Series, mask: pl.Series) -> pl.Series:
 
 def tidy(cells: pl.Series, markers: frozenset[str]) -> pl.Series:
     """Trimmed text, null where it is one of the lower-case `markers`."""
-    trimmed = cells.str.strip_chars(PADDING)
-    return blank_where(trimmed, trimmed.str.to_lowercase().is_in(list(markers)))
+    # Tests by pattern make no copy of the column, as trimming and lower-casing do.
+    if cells.str.contains(f"^[{PADDING}]").any() or cells.str.contains(f"[{PADDING}]$").any():
+        cells = cells.str.strip_chars(PADDING)
+    return blank_where(cells, cells.str.contains(_any_of(markers)))
+
+
+@lru_cache
+def _any_of(markers: frozenset[str]) -> str:
+    return f"(?i)^(?:{'|'.join(map(pl.escape_regex, sorted(markers)))})$"
 
 
 def lowered(markers: Sequence[str]) -> frozenset[str]:

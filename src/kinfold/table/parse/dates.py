@@ -54,11 +54,13 @@ def to_dates(cells: pl.Series, order: str) -> pl.Series:
     values = pl.repeat(None, len(cells), dtype=DATETIME, eager=True).alias("cell")
     rest = cells.is_not_null().arg_true()
     for _ in range(_LAYOUTS_TRIED):
-        left = cells.gather(rest)
+        left = cells if len(rest) == len(cells) else cells.gather(rest)
         if left.is_empty() or (layout := _strptime_layout(left[0], order)) is None:
             break
-        found = left.str.to_datetime(layout, time_unit="us", strict=False)
+        found = left.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
         found = blank_where(found, found.dt.year() < 1000)  # strptime takes 24 for the year 24
+        if found.count() == len(cells):
+            return found
         values, rest = values.scatter(rest, found), rest.filter(found.is_null())
     if rest.is_empty():
         return values

@@ -162,7 +162,7 @@ def _bodies(
 def check_cells(frame: pl.DataFrame, name: str) -> None:
     for column in frame:
         cells = column.alias("cell")
-        if cells.dtype == pl.String:
+        if cells.dtype == pl.String and cells.estimated_size() > MAX_CELL_CHARACTERS:
             large = cells.filter(cells.str.len_bytes() > MAX_CELL_CHARACTERS)
             if (large.str.len_chars() > MAX_CELL_CHARACTERS).any():
                 raise InputError(

@@ -6,7 +6,8 @@ from typing import IO
 
 from kinfold.errors import InputError
 
-BLOCK_CHARACTERS = 2**23
+BLOCK_CHARACTERS = 2**21
+_LONGEST_LINE = 2**26
 _PROBE_BYTES = 2**16
 # A longer list makes the detector worse: with cp1250 on it, Genève comes out as Genčve.
 _ENCODINGS = (
@@ -21,8 +22,12 @@ def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Calla
     def blocks() -> Iterator[str]:
         with opener() as raw, io.TextIOWrapper(raw, codec) as file:
             try:
-                while block := file.read(BLOCK_CHARACTERS):
-                    block = (block + file.readline(BLOCK_CHARACTERS * 8)).removeprefix("\ufeff")
+                size = BLOCK_CHARACTERS
+                while block := file.read(size):
+                    block = (block + file.readline(_LONGEST_LINE)).removeprefix("\ufeff")
+                    # Each block costs a little for every column, so long lines get larger blocks.
+                    line = len(block) - block.rfind("\n", 0, -1)
+                    size = BLOCK_CHARACTERS * min(max(1, line // 256), 32)
                     yield block if block.endswith("\n") else _last_line(block, file, name)
             except UnicodeError as error:
                 raise InputError(
@@ -35,7 +40,7 @@ def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Calla
 
 def _last_line(block: str, file: IO[str], name: str) -> str:
     if file.read(1):
-        raise InputError(f"{name} has a line of over {BLOCK_CHARACTERS * 8:,} characters. Save a row a line.")
+        raise InputError(f"{name} has a line of over {_LONGEST_LINE:,} characters. Save a row a line.")
     return block + "\n"
 
 
