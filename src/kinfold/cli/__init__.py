@@ -1,5 +1,7 @@
 """Arguments, progress and terminal output."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -13,6 +15,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a terminal may not know the table's script
+    # Imports make a million long-lived objects and little garbage; by default they are scanned over and over.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     # Leaving by an exception lets half-written files be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,8 +1,10 @@
 """A study from end to end: read, encode, choose k, fit, check, explain."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kinfold.arrays import Array
 from kinfold.assess.findings import Block
@@ -32,7 +34,8 @@ def run_fit(source: object, options: Options, progress: Progress) -> Outcome:
     previous, options = inherit(options)
     check_options(options)
     progress("Reading the table", 0.0)
-    return _study(load_table(source, options, previous), previous, command, progress)
+    with _one_blas_thread():
+        return _study(load_table(source, options, previous), previous, command, progress)
 
 
 def run_comparison(source: object, options: Options, progress: Progress) -> Outcome:
@@ -42,16 +45,24 @@ def run_comparison(source: object, options: Options, progress: Progress) -> Outc
     loaded = load_table(source, options)
     progress("Comparing methods", None)
     axes = {f"{name}s": (getattr(options, name),) for name in options.given & {"method", "scale", "select"}}
-    comparison = compare_methods(
-        loaded.table, read_options(options), loaded.plan, ks=asked_ks(options), seed=options.seed, **axes
-    )
+    with _one_blas_thread():
+        comparison = compare_methods(
+            loaded.table, read_options(options), loaded.plan, ks=asked_ks(options), seed=options.seed, **axes
+        )
     best = comparison.best
     k = None if METHODS[best.method].finds_k else best.k
     chosen = loaded.options.updated(method=best.method, scale=best.scale, k=k, select=None)
     check_options(chosen)
-    outcome = _study(replace(loaded, options=chosen), None, options.command("compare", source), progress)
+    with _one_blas_thread():
+        outcome = _study(replace(loaded, options=chosen), None, options.command("compare", source), progress)
     notes = (*outcome.result.notes, f"To fit the recommended clusters alone: {chosen.command('fit', source)}")
     return replace(outcome, result=replace(outcome.result, comparison=comparison, notes=notes))
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The matrix products here are small, and BLAS threads spin against the engine's own while they wait."""
+    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limit
 
 
 def _study(loaded: Loaded, previous: Model | None, command: str, progress: Progress) -> Outcome:
