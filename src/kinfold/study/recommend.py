@@ -81,7 +81,7 @@ def _support(runs: Sequence[Array], witnesses: Sequence[Array], voices: Array) -
 
 
 def _joined(terrain: Terrain, trial: Trial) -> Array:
-    """Label the terrain's rows by the trial's clusters, joined where no gap parts them. All 0 if none does."""
+    """Label the terrain's rows by the trial's clusters, joined where no gap parts them; else all 0."""
     labels = trial.labels[terrain.rows]
     placed = labels != NOISE
     if len(np.unique(labels[placed])) > 1:
