@@ -142,6 +142,7 @@ def test_a_fixed_k_is_kept_and_shown_with_its_surroundings():
 def test_k_stops_at_the_number_of_distinct_rows(select):
     choice = choose(np.repeat([[0.0, 0], [1, 5], [4, 1]], 100, axis=0), select=select)
     assert choice.sweep[-1].k == 3
+    assert choice.k == 3 or select == "elbow"  # the end of a curve is never its elbow
     assert "only 3 distinct rows" in choice.warnings[0]
 
 
@@ -188,3 +189,9 @@ def test_a_large_table_is_sampled_and_keeps_its_small_far_group():
     assert np.count_nonzero(labels[choice.sample] == 2) == 30
     assert choice.k == 3
     assert chosen(choice).inertia == pytest.approx(5 * len(points), rel=0.03)
+
+
+def test_a_group_that_is_flat_in_one_column_hides_no_other():
+    points, labels = blobs([[0, 0], [10, 0], [0, 10], [10, 10], [20, 5]], size=150)
+    points[labels == 4, 0] = 20
+    assert choose(points).k == 5

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinfold.arrays import Array
+from kinfold.assess.criteria import is_exact
 from kinfold.assess.gaps import FAINT, LIKELY, Gaps
 from kinfold.assess.islands import split_column
 from kinfold.assess.sweep import Sweep
@@ -16,7 +17,6 @@ SEGMENT_SHARE = 0.03  # the smallest segment of one cloud that is worth having
 MOST_SEGMENTS = 8
 HALVES_DISCOUNT = 0.88  # the silhouette leans to k = 2
 CUT_FINE = 0.55
-DISTINCT = 0.75  # of the best silhouette
 PLAIN = 5.0  # the strength of a gap that needs no support from the silhouette
 
 
@@ -25,6 +25,9 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
     ks = [k for k in ks if sweep.silhouette(k) is not None] or ks
     if len(ks) == 1:
         return ks[0], "it is the only number that fits"
+    exact = is_exact(sweep.partitions[ks[-1]].cost, sweep.partitions[1].cost)
+    if exact and ks[-1] <= FEW and not has_strays(sweep, ks[-1]):
+        return ks[-1], "there are just so many different rows"
     parted = _by_gaps(sweep, ks) or _by_one_column(sweep, ks)
     if parted is None:
         return _segments(
@@ -73,9 +76,8 @@ def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
     few = [k for k in ks if k <= FEW]
     few = [k for k in few if not has_strays(sweep, k)] or few
     merits = {k: _merit(sweep.gaps(k), LIKELY) for k in few if sweep.gaps(k).proved}
-    # Clusters far less distinct than those of another k are worth having only if every gap is plain.
-    distinct = DISTINCT * max((_score(sweep, k) for k in few), default=0.0)
-    sound = [k for k in merits if sweep.gaps(k).links[0] >= PLAIN or _score(sweep, k) >= distinct]
+    best = max((_score(sweep, k) for k in few), default=0.0)
+    sound = [k for k in merits if _score(sweep, k) >= best * _support_needed(sweep.gaps(k))]
     chosen = max((k for k in sound if merits[k] > 0), key=lambda k: merits[k], default=None)
     tops = sorted((k for k in peaks(sweep, ks) if k > FEW), key=lambda k: -_score(sweep, k))
     for top in tops[:2]:
@@ -94,6 +96,13 @@ def _by_one_column(sweep: Sweep, ks: Sequence[int]) -> int | None:
         return None
     k = int(split[1].max()) + 1
     return k if k in ks and sweep.restart(terrain.rows, split[1]) else None
+
+
+def _support_needed(gaps: Gaps) -> float:
+    """The share of the best silhouette that a k must reach. The plainer its gaps, the less it needs."""
+    if gaps.links[0] >= PLAIN:
+        return 0.0
+    return 0.75 if gaps.links[-1] >= PLAIN else 0.9
 
 
 def _sharpness(sweep: Sweep, k: int) -> float:

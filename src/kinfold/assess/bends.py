@@ -24,7 +24,9 @@ def allow_for_bend(points: Array, positions: Array, valley: Valley) -> float:
     aside = aside @ np.linalg.eigh(aside.T @ aside)[1][:, -2:] / np.linalg.norm(slope)
     if not _curves(along, aside[:, -1]):
         return valley.strength
-    shadow = _crowding(np.column_stack([along, aside]), positions, valley.middle) > CROWDED
+    # Neighbours are counted in true distances: positions may stretch just the part that looks empty.
+    local = centered @ np.linalg.eigh(centered.T @ centered)[1][:, -3:] / np.linalg.norm(slope)
+    shadow = _crowding(local, positions, valley.middle) > CROWDED
     return 0.0 if shadow else valley.strength - CURVE_PENALTY
 
 

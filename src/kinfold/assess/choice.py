@@ -154,12 +154,8 @@ def _choose(
         return criteria.first_settled(gaps, ks), reason
     scores = {point.k: getattr(point, name) for point in _points(sweep, ks, gaps)}
     defined = [k for k in ks if scores[k] is not None]
-    if (
-        name in ("calinski_harabasz", "bic")
-        and ks[-1] > 1
-        and scores[ks[-1]] is None
-        and ks[-1] < len(sweep.matrix)
-    ):
+    exact = criteria.is_exact(sweep.partitions[ks[-1]].cost, sweep.partitions[1].cost)
+    if exact and scores[ks[-1]] is None and ks[-1] < len(sweep.matrix):
         return ks[-1], "every row then lies on its center"
     if not defined:
         return ks[0], "the criterion is undefined for so few rows"

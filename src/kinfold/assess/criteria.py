@@ -48,7 +48,7 @@ def partition_of(
 def calinski_harabasz(partition: Partition, total_cost: float) -> float | None:
     """Cost explained per cluster over cost left per row. total_cost is that of a single cluster."""
     k, n = np.count_nonzero(partition.mass), partition.mass.sum()
-    if k < 2 or n <= k or _is_exact(partition.cost, total_cost):
+    if k < 2 or n <= k or is_exact(partition.cost, total_cost):
         return None
     return float((total_cost - partition.cost) / (k - 1) / (partition.cost / (n - k)))
 
@@ -70,7 +70,7 @@ def bic(partition: Partition, total_cost: float, metric: Metric) -> float | None
 
     The clusters are Gaussian, or Laplace for Manhattan distance. Lower is better.
     """
-    if _is_exact(partition.cost, total_cost):
+    if is_exact(partition.cost, total_cost):
         return None
     mass = partition.mass[partition.mass > 0]
     n, d = mass.sum(), max(partition.centers.shape[1] - (metric == "cosine"), 1)
@@ -107,7 +107,7 @@ def gap_statistic(
     mean = np.average(points, axis=0, weights=weights)
     axes = np.linalg.svd(points - mean, full_matrices=False)[2]
     turned = (points - mean) @ axes.T
-    ks = sorted(k for k, cost in costs.items() if not _is_exact(cost, max(costs.values())))
+    ks = sorted(k for k, cost in costs.items() if not is_exact(cost, max(costs.values())))
     if not ks:
         return {}
 
@@ -130,6 +130,6 @@ def first_settled(gaps: dict[int, tuple[float, float]], ks: Sequence[int]) -> in
     return ks[-1]
 
 
-def _is_exact(cost: float, total_cost: float) -> bool:
+def is_exact(cost: float, total_cost: float) -> bool:
     """Whether every row lies on its center, up to rounding."""
     return cost <= max(1e-13 * total_cost, 1e-300)

@@ -27,6 +27,7 @@ SEARCH_PENALTY = 0.4  # for having picked the best of the columns
 SETTLE_PENALTY = 1.5  # likewise, for having moved the cut
 SETTLE_ROUNDS = 4
 MOST_MOVED = 0.2
+SIDED = 0.75
 ISOLATED_ROWS = 5
 THREAD = 0.05  # the variance across two clusters, over that along them
 THREAD_PENALTY = 1.2  # k-means cuts a thread at its widest chance holes
@@ -146,6 +147,9 @@ def _best_valley(terrain: Terrain, rows: Array, in_a: Array, in_b: Array) -> Val
         positions = (line - origin) / (end - origin)
         valley = find_valley(positions[even])
         strength = valley.strength - penalty - THREAD_PENALTY * thin
+        # A gap counts only if it is what parts the two clusters, and does not run through one of them.
+        if min(np.mean(positions[low] < valley.middle), np.mean(positions[high] > valley.middle)) < SIDED:
+            strength = min(strength, 0.0)
         if not even.all() and _isolated(positions):
             return Valley(max(strength, 2 * SURE), 0.0, 0.5)
         if best and strength <= best.strength:

@@ -6,6 +6,7 @@ from kinfold.arrays import Array
 from kinfold.assess.graph import components, squared_distances
 from kinfold.assess.terrain import Terrain
 from kinfold.assess.valley import find_cuts
+from kinfold.methods.centers import cluster_centers
 
 ROWS = 1_000
 NEIGHBOURS = 10
@@ -35,6 +36,15 @@ def find_islands(terrain: Terrain) -> Array:
     if len(large) > 1 and on_land.mean() >= 0.8:
         islands[rows[on_land]] = np.searchsorted(large, label[on_land])
     return islands
+
+
+def are_bent(terrain: Terrain, islands: Array) -> bool:
+    """Whether the islands are too bent or nested for one center each to tell them apart."""
+    if islands.max() < 1:
+        return False
+    points, island = terrain.points[islands >= 0], islands[islands >= 0]
+    centers = cluster_centers(points, island, island.max() + 1)
+    return bool(np.mean(squared_distances(points, centers).argmin(axis=1) != island) > SMALLEST_SHARE)
 
 
 def _connected(linked: Array) -> Array:

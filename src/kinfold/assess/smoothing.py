@@ -43,6 +43,8 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
         kinds[block.features], names[block.features] = block.kind, block.column
     columns = np.array(matrix.T, dtype=np.float64, order="C")
     varies = np.ptp(columns, axis=1) > 0
+    if not varies.any():
+        return View(np.zeros((len(matrix), 1)), np.zeros(1), np.arange(0), ())
     spread = columns.std(axis=1)
     for block in blocks:
         if block.kind == "category":

@@ -9,7 +9,7 @@ from kinfold.assess.agreement import cross_table
 from kinfold.assess.findings import Block, Evidence, Verdict, VerdictName
 from kinfold.assess.gaps import LIKELY, Gaps, measure_gaps
 from kinfold.assess.graph import components
-from kinfold.assess.islands import find_islands, split_column
+from kinfold.assess.islands import are_bent, find_islands, split_column
 from kinfold.assess.terrain import Terrain, rows_for, survey
 from kinfold.methods import METHODS
 
@@ -66,7 +66,7 @@ def judge(
         rows=int(np.count_nonzero(terrain.even)),
     )
     name, sentence = _pronounce(evidence, int(np.count_nonzero(mass)))
-    if crossed:
+    if crossed or (islands.max() + 1 < k and not METHODS[method].finds_k and are_bent(terrain, islands)):
         return Verdict(name, sentence, evidence, _shape_hint(method))
     return Verdict(name, sentence, evidence, None if name == "natural" else _column_hint(terrain))
 
@@ -114,21 +114,25 @@ def _pronounce(evidence: Evidence, k: int) -> tuple[VerdictName, str]:
     groups, stability, rows = len(evidence.groups), evidence.stability or 0.0, evidence.rows
     refits = f"{stability:.0%} overlap on average"
     if groups > 1:
-        parted = f"Real gaps part all {k} clusters"
+        parted = f"Real gaps separate the {k} clusters"
         if groups < k:
-            parted = f"Real gaps part the {k} clusters into {groups} groups, though none shows within a group"
-        gap = "open space lies between them"
-        if evidence.valley is not None:
-            fill = f"{evidence.valley:.0%} as crowded as its thinner side"
-            gap = f"the clearest gap is {'empty' if evidence.valley < 0.005 else fill}"
+            parted = f"Real gaps divide the rows into {groups} groups"
+        thinning = 1 - (evidence.valley or 0.0)
+        gap = (
+            "the clearest is empty"
+            if thinning > 0.995
+            else f"rows thin out by {thinning:.0%} in the clearest"
+        )
+        again = "them" if groups == k else f"these {k} clusters"
         caution = f", but {rows} rows are few, so check this on more data" if rows <= FEW_ROWS else ""
-        return "natural", f"{parted}: {gap}, and refits find the clusters again with {refits}{caution}."
+        found = "find" if stability >= STABLE else "only partly find"
+        return "natural", f"{parted} ({gap}), and refits {found} {again} again ({refits}){caution}."
     if rows < TOO_FEW_ROWS:
         return (
             "arbitrary",
             f"{rows} rows are too few to tell groups from chance, so the clusters describe only them.",
         )
-    cloud = "No gap parts these clusters"
+    cloud = "No real gap separates these clusters"
     if rows <= FEW_ROWS:
         cloud = f"{rows} rows are too few to show any but a very wide gap, and there is none"
     if stability >= STABLE:
@@ -139,7 +143,7 @@ def _pronounce(evidence: Evidence, k: int) -> tuple[VerdictName, str]:
 def _shape_hint(method: str) -> str:
     return (
         f"The rows form separate shapes, such as rings or crescents, and {METHODS[method].title} "
-        "cuts across them. Run `kinfold compare` to try methods that follow shapes."
+        "cuts through them. Run `kinfold compare` to try methods that follow shapes."
     )
 
 
