@@ -66,6 +66,6 @@ def telling_levels(profile: ShareProfile, limit: int) -> list[int]:
         candidates = [max((0, 1), key=lambda level: profile.levels[level].lower())]
     else:
         candidates = np.argsort(-strength, kind="stable")[:limit].tolist()
-    if profile.aspect != "category":
+    if profile.aspect not in ("category", "word"):
         candidates = [level for level in candidates if strength[level] >= _NOTABLE]
     return sorted(candidates)
