@@ -167,6 +167,23 @@ def test_an_input_column_with_one_of_our_names_is_kept_with_a_suffix(cli):
     assert rows["distance_input_input"].equals(table["distance"])
 
 
+def test_a_column_name_is_never_taken_for_a_pattern(cli):
+    table = (
+        blobs([40, 40]).with_columns(t=pl.int_range(80) // 40).rename({"x": "^a.*$", "y": "*", "t": "^.*$"})
+    )
+    table.write_csv("t.csv")
+    cli("fit", "t.csv", "-k", 2, "--truth", "^.*$", "--out", "o")
+    assert summary_in("o")["truth"]["ari"] == 1
+    for out, read in (("new.csv", pl.read_csv), ("new.parquet", pl.read_parquet)):
+        cli("assign", "o/model.kinfold", "t.csv", "--out", out)
+        assert read(out).columns == [*table.columns, *OUR_COLUMNS]
+
+
+def test_a_row_with_no_direction_is_flagged():
+    table = pl.concat([blobs([40, 40]), pl.DataFrame({"x": [0.0], "y": [0.0]})])
+    assert kinfold.fit(table, k=2, method="spherical", scale="none").table["outlier"][-1]
+
+
 def test_our_own_output_can_be_read_again():
     study = kinfold.fit(blobs([50, 50]).rename({"x": "distance"}), k=2)
     assert (study.model.assign(study.table)["cluster"] == study.table["cluster"]).all()

@@ -195,10 +195,18 @@ def test_a_refit_reuses_the_encoding_and_keeps_a_given_k(study):
     again = kinfold.fit(table, previous=six, weight={"visits": 2}, describe="bought")
     assert (again.k, again.summary["method"]) == (6, "kmedians")
     assert "described" in again.summary["clusters"][0]
-    assert again.model.encoding.to_data()[1].keys() == six.model.encoding.to_data()[1].keys()
+    assert again.model.encoding.to_data()[0]["recipes"] == six.model.encoding.to_data()[0]["recipes"]
     for conflict in ({"scale": "minmax"}, {"ignore": "spend"}, {"truth": "region"}, {"use": "spend"}):
         with pytest.raises(kinfold.InputError, match="--previous"):
             kinfold.fit(table, previous=study, **conflict)
+
+
+def test_a_refit_says_when_the_saved_encoding_no_longer_suits():
+    before = kinfold.fit(blobs([50, 50]), k=2)
+    grown = blobs([50, 50, 50], centers=((0, 0), (10, 0), (500, 0)))
+    assert any(
+        "outside the range" in each for each in kinfold.fit(grown, previous=before).summary["warnings"]
+    )
 
 
 def test_a_model_repeats_its_join_and_roll_up(cli):

@@ -67,6 +67,7 @@ def test_the_wholesale_example(example, shared_data, tmp_path):
     assert "Lisbon" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.filterwarnings("ignore::kinfold.AssignWarning")
 @pytest.mark.parametrize("name", IDENTIFIERS)
 def test_a_public_table_needs_no_options(shared_data, tmp_path, name):
     study = kinfold.fit(shared_data / name)

@@ -78,9 +78,7 @@ class Baseline:
         rows = order[:_BASELINE_ROWS]
         features = np.sort(encoded.matrix[rows].T, axis=1)
         cuts = _cuts(features, used)
-        blank = np.array(
-            [encoded.values.get_column(each.name).is_null().to_numpy()[rows].sum() for each in used]
-        )
+        blank = np.array([_is_blank(each, encoded)[rows].sum() for each in used])
         new = np.array([_singletons(each, encoded) * len(rows) for each in used])
         counts = Counts(
             len(rows), _above(features.T, cuts), blank, new, int(far[rows].sum()), np.zeros(len(used))
@@ -92,7 +90,7 @@ class Baseline:
         kept, far = ~encoded.blank, placed.far
         squares = np.square(encoded.matrix[far] - centers[placed.closest[far]])
         parts = (squares / np.maximum(squares.sum(axis=1, keepdims=True), np.finfo(float).tiny)).sum(axis=0)
-        nulls = [encoded.values.get_column(each.name).is_null().to_numpy()[kept] for each in self.columns]
+        nulls = [_is_blank(each, encoded)[kept] for each in self.columns]
         return Counts(
             rows=int(kept.sum()),
             above=_above(encoded.matrix if kept.all() else encoded.matrix[kept], self.cuts),
@@ -178,6 +176,11 @@ def _cuts(features: Array, columns: Sequence[ColumnPlan]) -> Array:
 
 def _above(matrix: Array, cuts: Array) -> Array:
     return np.column_stack([np.count_nonzero(matrix > cut, axis=0) for cut in cuts.T])
+
+
+def _is_blank(column: ColumnPlan, encoded: Encoded) -> Array:
+    # Polars would read a name such as ^a.*$ as a pattern.
+    return encoded.values.get_column(column.name).alias("cell").is_null().to_numpy()
 
 
 def _singletons(column: ColumnPlan, encoded: Encoded) -> float:

@@ -28,6 +28,7 @@ from kinfold.table.encoding import Encoding
 from kinfold.table.plan import Encoded
 
 _NEARLY_ALL = 0.9
+_MANY_ODD = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +158,11 @@ class Fitted:
             rows = "1 row has" if blank == 1 else f"{blank:,} rows have"
             cautions.append(
                 f"{rows} nothing to go on in any column used, and so no cluster (-1, Unassigned)."
+            )
+        if self.previous and (share := self.encoded.has_odd_cell.mean()) >= _MANY_ODD:
+            cautions.append(
+                f"{share:.0%} of the rows lie outside the range that the saved encoding was made for, which "
+                "may blur the groups among them. To encode afresh, fit without --previous."
             )
         mass = np.bincount(self.clustering.labels + 1, self.problem.weights)
         if self.clustering.k > 1 and (share := mass[1:].max() / mass.sum()) >= _NEARLY_ALL:

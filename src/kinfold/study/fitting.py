@@ -8,6 +8,7 @@ from kinfold.arrays import Array
 from kinfold.assess.choice import choose_k
 from kinfold.assess.findings import Block, Choice
 from kinfold.assess.stability import consensus
+from kinfold.backends import as_rows
 from kinfold.errors import InputError
 from kinfold.limits import MAX_TABLE_K
 from kinfold.methods import METHODS, Clustering, SizeLimits, check_request, fit_method
@@ -37,6 +38,7 @@ def check_options(options: Options) -> None:
     ks = asked_ks(options)
     weighted = options.row_weight is not None
     check_request(options.method, ks, weighted, _sizes(options), options.consensus, options.device)
+    as_rows(np.zeros((1, 1)), device=options.device)  # refuses a device that is not there
     if options.select == "auto":
         return
     if METHODS[options.method].finds_k:

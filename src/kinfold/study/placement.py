@@ -69,6 +69,7 @@ class Placer:
         positions = np.where(blank, NOISE, nearest.labels)
         closest = np.where(nearest.labels == NOISE, nearest.runner_up, nearest.labels)
         reach = nearest.distance / self.fences[closest]
+        aimless = ~encoded.matrix.any(axis=1) if self.assigner.metric == "cosine" else False
         alone = (self.assigner.k == 1) & (positions != NOISE)
         return Placement(
             positions=positions,
@@ -79,7 +80,7 @@ class Placer:
             runner_up_distance=nearest.runner_up_distance,
             reach=reach,
             confidence=self.ensemble.confidence(encoded.matrix, nearest.labels),
-            outlier=((reach > 1) | encoded.has_odd_cell) & ~blank,
+            outlier=((reach > 1) | encoded.has_odd_cell | aimless) & ~blank,
             blank=blank,
         )
 

@@ -38,7 +38,7 @@ class Loaded:
             use=options.use,
             ignore=tuple(name for name in ignored if name in present),
             types={name: kind for name, kind in options.type.items() if name in present},
-            weights=options.weight,
+            weights={**self._share_weights(), **options.weight},
             scale=options.scale,
             held_out=(*filter(None, [options.truth]), *options.describe),
             row_weight=options.row_weight,
@@ -56,6 +56,15 @@ class Loaded:
         if previous is None:
             return fit_encoding(self.table, read_options(self.options), self.plan)
         return reuse_encoding(previous.encoding, self.table, read_options(self.options), self.plan)
+
+    def _share_weights(self) -> dict[str, float]:
+        """Under the default scaling, the rolled-up shares of one category count as one number."""
+        options, rollup = self.options, self.intake.rollup
+        if rollup is None or options.scale != "auto":
+            return {}
+        kept_out = {*options.ignore, *options.describe, options.truth, options.row_weight}
+        wanted = set(options.use or self.table.frame.columns) - kept_out
+        return {name: weight for name, weight in rollup.weights.items() if name in wanted}
 
     def _unnamed(self, *columns: str) -> list[str]:
         options = self.options
