@@ -41,6 +41,12 @@ def test_long_groups_are_not_left_to_k_means():
     assert (comparison.best.method, comparison.best.k) == ("gmm", 2)
 
 
+def test_a_close_pair_of_groups_beside_a_far_one_is_not_merged():
+    truth = np.arange(240) % 3
+    points = np.random.default_rng(0).normal(size=(240, 2)) + np.array([[0, 0], [4, 4], [30, 30]])[truth]
+    assert compare(points, scales=["auto"], methods=["kmeans", "ward"]).best.k == 3
+
+
 def test_a_tie_goes_to_the_plainest_run_in_any_row_order():
     points, _ = blobs([60, 50, 40], apart=14)
     first, second = (compare(rows, scales=["auto", "minmax"]) for rows in (points, points[::-1].copy()))

@@ -94,16 +94,19 @@ def _summary(
 
 def _survival(trials: Sequence[Trial], best: Trial, alike: Array) -> tuple[bool, str]:
     """Change the method, the scaling or the criterion, one at a time, and see whether the clusters stay."""
-    lead = trials[0].selects[0]  # the default criterion, or the one asked for
     changes: dict[str, dict[str, bool]] = {"methods": {}, "scalings": {}, "criteria": {}}
-    for trial, same in zip(trials, alike.tolist(), strict=True):
-        if trial.method != best.method and lead in trial.selects:
-            # A method that ran under the first scaling only is judged by that run.
-            if trial.scale == best.scale or trial.method not in changes["methods"]:
-                changes["methods"][trial.method] = same
-        elif trial.method == best.method and trial.scale != best.scale and lead in trial.selects:
+    # The last run written stands for its method or scaling: the one whose other settings are most like the
+    # recommended run's, or else its plainest.
+    runs = sorted(
+        list(zip(trials, alike.tolist(), strict=True))[::-1],
+        key=lambda run: (run[0].scale == best.scale, best.selects[0] in run[0].selects),
+    )
+    for trial, same in runs:
+        if trial.method != best.method:
+            changes["methods"][trial.method] = same
+        elif trial.scale != best.scale:
             changes["scalings"][trial.scale] = same
-        elif trial.method == best.method and trial.scale == best.scale:
+        else:
             changes["criteria"] |= {select: same for select in trial.selects if select in CRITERIA}
     if len(changes["criteria"]) == 1:  # the one that chose the recommended run, which proves nothing
         del changes["criteria"]
@@ -117,7 +120,7 @@ def _survival(trials: Sequence[Trial], best: Trial, alike: Array) -> tuple[bool,
 
 
 def _tally(axis: str, outcomes: dict[str, bool]) -> str:
-    failed = ", ".join(name for name, same in outcomes.items() if not same)
+    failed = ", ".join(sorted(name for name, same in outcomes.items() if not same))
     other = "" if axis == "criteria" else "other "
     return f"{sum(outcomes.values())} of {len(outcomes)} {other}{axis}" + (
         f" (not {failed})" if failed else ""

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinfold.arrays import Array
-from kinfold.assess.agreement import adjusted_rand
+from kinfold.assess.agreement import adjusted_rand, cross_table
 from kinfold.assess.gaps import measure_gaps
 from kinfold.assess.terrain import Terrain, survey
 from kinfold.methods import METHODS, NOISE
@@ -26,6 +26,12 @@ _GAPS_SAY = 0.5  # beside 1 for the peaks
 _BLURRED_FROM = 8  # local dimensions at which the runs' say equals that of the peaks
 _CLOUD_SAY = 0.5  # what the runs gain when no witness finds groups
 _NEAR_TIE = 0.005
+_FINER_EVIDENCE = 0.8  # of the top score
+_NESTED = 0.95  # the share of rows that a finer run must keep within the coarser clusters
+
+_BY_DENSITY = "its clusters best follow the peaks and gaps in the density of the rows"
+_BY_AGREEMENT = "the density of the rows shows little, and it agrees most with the other runs"
+_BY_FINER_GAPS = "it divides the clusters of the top-scoring run further, along real gaps"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,7 @@ class Ranking:
     """The runs' scores."""
 
     evidence: Array  # (runs,) weighted mean adjusted Rand index with the witnesses, from 0 to 1
-    best: int  # the first of those that are all but tied at the top
+    best: int
     reason: str
 
 
@@ -43,19 +49,38 @@ def rank(trials: Sequence[Trial], rows: Scaled, rng: np.random.Generator) -> Ran
     terrain = survey(rows.matrix, rows.weights, rows.blocks, "euclidean", rng, size=size, rare=none)
     runs, voice = [trial.labels[terrain.rows] for trial in trials], _voices(trials)
     peaks, gaps, found, say = np.zeros(len(runs)), np.zeros(len(runs)), 0.0, 1.0
+    joined = [np.zeros_like(run) for run in runs]
     if len(terrain.rows) >= _FEWEST_ROWS and terrain.points.any():
         neighbours = Neighbours.of(terrain.points)
         groupings = density_groupings(neighbours)
         peaks, by_peaks = _support(runs, groupings, np.ones(len(groupings)))
-        gaps, by_gaps = _support(runs, [_joined(terrain, trial) for trial in trials], voice)
+        joined = [_joined(terrain, trial) for trial in trials]
+        gaps, by_gaps = _support(runs, joined, voice)
         found = by_peaks + _GAPS_SAY * by_gaps
         silence = 1 - found / (1 + _GAPS_SAY)
         say = min(neighbours.dimension / _BLURRED_FROM, 1) ** 2 + _CLOUD_SAY * silence**4
     centered = np.array([not METHODS[trial.method].finds_k for trial in trials])
     others, heard = _support(runs, runs, voice * centered if centered.any() else voice)
     evidence = ((peaks + _GAPS_SAY * gaps + say * others) / (found + say * heard or 1)).clip(0, 1)
-    best = int(np.argmax(evidence >= evidence.max() - _NEAR_TIE))
-    return Ranking(evidence, best, _reason(trials[best], by_density=found > say / 2))
+    best, because = _first_at_top(evidence), _BY_DENSITY if found > say / 2 else _BY_AGREEMENT
+    # Faint witnesses merge close groups, so the top score leans to too few clusters.
+    finer = [_parts_further(run, parted, runs[best]) for run, parted in zip(runs, joined, strict=True)]
+    if (contenders := evidence * finer * (evidence >= _FINER_EVIDENCE * evidence.max())).any():
+        best, because = _first_at_top(contenders), _BY_FINER_GAPS
+    run = f"{METHODS[trials[best].method].title} with --scale {trials[best].scale} and k = {trials[best].k}"
+    return Ranking(evidence, best, f"Recommended: {run}, because {because}.")
+
+
+def _first_at_top(evidence: Array) -> int:
+    return int(np.argmax(evidence >= evidence.max() * (1 - _NEAR_TIE)))
+
+
+def _parts_further(run: Array, joined: Array, coarse: Array) -> bool:
+    """Whether a run only divides the coarse clusters, into sizeable ones that all have gaps between them."""
+    sizes = np.bincount(run[run != NOISE], minlength=1)
+    if len(sizes) <= coarse.max() + 1 or sizes.min() < _FEWEST_ROWS or joined.max() + 1 < len(sizes):
+        return False
+    return bool(cross_table(run, coarse).counts.max(axis=1).sum() >= _NESTED * len(run))
 
 
 def _voices(trials: Sequence[Trial]) -> Array:
@@ -89,13 +114,3 @@ def _joined(terrain: Terrain, trial: Trial) -> Array:
         if np.ptp(groups[placed]):
             return np.where(placed, groups, NOISE)
     return np.zeros_like(labels)
-
-
-def _reason(best: Trial, *, by_density: bool) -> str:
-    because = (
-        "its clusters best follow the peaks and gaps in the density of the rows"
-        if by_density
-        else "the density of the rows shows little, and it agrees most with the other runs"
-    )
-    run = f"{METHODS[best.method].title} with --scale {best.scale} and k = {best.k}"
-    return f"Recommended: {run}, because {because}."
