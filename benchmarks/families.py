@@ -1,6 +1,6 @@
 """Tables with a known answer: generated families with and without groups, and the public labelled sets.
 
-A family marked `held_back` played no part in setting any threshold.
+A family marked `held_back` is not to be used for setting any threshold.
 """
 
 from collections.abc import Callable, Iterator

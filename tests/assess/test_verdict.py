@@ -55,6 +55,7 @@ def test_public_sets_with_separated_groups(shared_data):
         if found.name in ("hepta", "a3", "d31", "s1", "s3", "unbalance"):
             outcome = assess(found.frame, found.labels)
             assert (found.name, outcome.k, outcome.verdict) == (found.name, outcome.true_k, "natural")
+            assert not outcome.hinted
 
 
 def test_stability_tells_reproducible_from_arbitrary_and_never_makes_natural():
@@ -145,3 +146,8 @@ def test_fewer_than_two_clusters_are_arbitrary(labels):
     verdict = judge(points, labels, np.ones(labels.max() + 1), np.random.default_rng(0))
     assert verdict.name == "arbitrary"
     assert "no split to judge" in verdict.sentence
+
+
+def test_rings_carved_into_many_pure_clusters_still_get_the_hint():
+    points, _ = rings(np.random.default_rng(0), 800, 2)
+    assert "kinfold compare" in verdict_on(points, 14).hint

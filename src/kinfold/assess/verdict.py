@@ -66,7 +66,9 @@ def judge(
         rows=int(np.count_nonzero(terrain.even)),
     )
     name, sentence = _pronounce(evidence, int(np.count_nonzero(mass)))
-    if crossed or (islands.max() + 1 < k and not METHODS[method].finds_k and are_bent(terrain, islands)):
+    # Clusters may also respect bent shapes, but only by carving each into pieces.
+    carved = len(evidence.groups) < k and not gaps.abundant and not METHODS[method].finds_k
+    if crossed or (carved and are_bent(terrain, islands)):
         return Verdict(name, sentence, evidence, _shape_hint(method))
     return Verdict(name, sentence, evidence, None if name == "natural" else _column_hint(terrain))
 
