@@ -50,7 +50,27 @@ def fashion_components():
     return centered @ np.linalg.eigh(centered.T @ centered).eigenvectors[:, :-65:-1]
 
 
+def wine():
+    from sklearn.datasets import load_wine
+
+    rows = load_wine().data
+    return (rows - rows.mean(axis=0)) / rows.std(axis=0)
+
+
+def documents():
+    """Sparse TF-IDF of 50,000 texts of 80 words: Zipf's law over 30,000 words, a third of them by topic."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng, n, length, vocabulary = np.random.default_rng(0), 50_000, 80, 30_000
+    words = (vocabulary ** rng.random((n, length))).astype(int)
+    words[:, ::3] = (words[:, ::3] + 1000 * rng.integers(20, size=(n, 1))) % vocabulary
+    places = np.repeat(np.arange(n), length).astype(np.int32), words.ravel().astype(np.int32)
+    return TfidfTransformer().fit_transform(sparse.csr_matrix((np.ones(words.size), places)))
+
+
 SOURCES = {
+    "wine": wine,
     "pixels": pixels,
     "flights": flights,
     "blobs": lambda: blobs(2_000_000, 16, 20, 1.0),
@@ -77,7 +97,9 @@ WORKLOADS = [
 def load(workload):
     """(rows, k, starting centers)."""
     source, k, dtype = workload.split("-")
-    if source in SOURCES:
+    if source == "documents":
+        rows = documents().astype(dtype)
+    elif source in SOURCES:
         path = Path(tempfile.gettempdir()) / "kinfold-benchmarks" / f"{source}-{dtype}.npy"
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
@@ -86,4 +108,5 @@ def load(workload):
     else:
         n, d = map(int, source.split("x"))
         rows = blobs(n, d, 50, 4 / d**0.5).astype(dtype)
-    return rows, int(k), rows[np.random.default_rng(0).choice(len(rows), int(k), replace=False)]
+    start = rows[np.random.default_rng(0).choice(rows.shape[0], int(k), replace=False)]
+    return rows, int(k), start.toarray() if source == "documents" else start

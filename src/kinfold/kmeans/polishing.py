@@ -1,78 +1,196 @@
-"""Single-row moves (Hartigan's method).
+"""Single-row moves (Hartigan's method) and swaps of one center, for small Euclidean problems.
 
 Lloyd's algorithm ignores that a row drags its own center towards itself. Counting that frees a small
-cluster from many of Lloyd's optima.
+cluster from many of Lloyd's optima. All costs are kept in a table, so a swap that disturbs a few clusters
+takes microseconds and hundreds can be tried.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from kinfold.arrays import Array
+from kinfold.backends.cpu.simd import filled, fma, load, minimum, not_above, store, width, zeros_for
 from kinfold.backends.cpu.storage import gap_between
-from kinfold.backends.jit import bare_kernel, inline
+from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
+from kinfold.backends.jit import bare_kernel, inline, routine
 from kinfold.backends.protocol import Rows
 from kinfold.kmeans.lloyd import Descent
 
-_SURVEYS, _ROUNDS = 3, 12
-_MOST_VALUES, _MOST_WORK = 500_000, 40_000_000
+_SURVEYS = 40
+# Rows of Board.clusters and of Board.per_row.
+_HELD, _STALE, _TOUCHED, _JOIN, _LEAVE = range(5)
+_WEIGHT, _OWN, _SAVED, _RUNNING = range(4)
+
+
+class _Board(NamedTuple):
+    points: Array  # (n, d)
+    columns: Array  # (d, n padded): the points again
+    table: Array  # (k, n padded): costs, infinite at a row's own center
+    per_row: Array  # (4, n padded)
+    labels: Array  # (2, n): now, and in the best solution
+    centers: Array  # (2, k, d): likewise
+    clusters: Array  # (2, 5, k): likewise
 
 
 @inline
-def _price(points: Array, i: int, centers: Array, c: int, held: float, weight: float) -> float:
-    """What the row adds to a cluster of weight `held`; with a negative weight, what its leaving saves."""
-    return gap_between(points, i, centers, c, False) * held / (held + weight)
+def _drag(board: _Board, c: int, i: int, weight: float) -> None:
+    """Add row i to a cluster's mean, or with a negative weight take it out."""
+    clusters, center, point = board.clusters[0], board.centers[0, c], board.points[i]
+    clusters[_HELD, c] += weight
+    clusters[_STALE, c] = clusters[_TOUCHED, c] = 1.0
+    share = weight / clusters[_HELD, c] if weight else 0.0
+    for j in range(len(point)):
+        center[j] += (point[j] - center[j]) * share
 
 
-@bare_kernel
-def _move_rows(
-    points: Array, weights: Array, labels: Array, centers: Array, held: Array, rivals: Array
-) -> int:
-    """Move rows while that lowers the cost, keeping the means and weights true. Returns the count."""
-    moves, finished = 0, -1
-    for _ in range(_SURVEYS):
-        if moves == finished:
-            break
-        finished = moves
-        # A survey finds each row's best other cluster. The rounds after it try close calls only.
-        for turn in range(_ROUNDS):
-            before = moves
-            for i in range(len(points)):
-                own, weight = labels[i], weights[i]
-                if (turn and rivals[i] < 0) or weight == 0 or held[own] <= weight * (1 + 1e-9):
-                    rivals[i] = -1
-                    continue
-                saved, least, rival = _price(points, i, centers, own, held[own], -weight), np.inf, -1
-                for c in range(rivals[i] if turn else 0, rivals[i] + 1 if turn else len(centers)):
-                    price = _price(points, i, centers, c, held[c], weight)
-                    if c != own and price < least:
-                        least, rival = price, c
-                rivals[i] = rival if turn or least < 1.5 * saved else -1
-                if least < saved * (1 - 1e-10):
-                    held[own] -= weight
-                    held[rival] += weight
-                    for j in range(points.shape[1]):
-                        centers[own, j] -= (points[i, j] - centers[own, j]) * (weight / held[own])
-                        centers[rival, j] += (points[i, j] - centers[rival, j]) * (weight / held[rival])
-                    labels[i], rivals[i] = rival, own
+@inline
+def _rival(board: _Board, i: int) -> int:
+    least, rival = np.inf, board.labels[0, i]
+    for c in range(len(board.table)):
+        price = board.table[c, i] * board.clusters[0, _JOIN, c]
+        least, rival = min(price, least), c if price < least else rival
+    return rival  # type: ignore[no-any-return]
+
+
+@routine
+def _survey(board: _Board, typical_weight: float) -> float:
+    """Bring the table up to date, and return the cost."""
+    clusters, table, per_row, (d, size) = board.clusters[0], board.table, board.per_row, board.columns.shape
+    zero = zeros_for(table)
+    for c in range(len(table)):
+        held, center = clusters[_HELD, c], board.centers[0, c]
+        clusters[_JOIN, c] = max(held / (held + typical_weight), 1e-9)
+        clusters[_LEAVE, c] = held / max(held - typical_weight, typical_weight)
+        if clusters[_STALE, c]:
+            clusters[_STALE, c] = 0.0
+            for i in range(0, size, 2 * width(zero)):
+                a = b = zero
+                for j in range(d):
+                    x = load(board.columns, j * size + i) - center[j]
+                    y = load(board.columns, j * size + i + width(zero)) - center[j]
+                    a, b = fma(x, x, a), fma(y, y, b)
+                store(table, c * size + i, a)
+                store(table, c * size + i + width(zero), b)
+    cost = 0.0
+    for i in range(len(board.points)):
+        c = np.uintp(board.labels[0, i])
+        fresh, kept = table[c, i], per_row[_OWN, i]
+        own = fresh if fresh < np.inf else kept
+        table[c, i], per_row[_OWN, i], per_row[_SAVED, i] = np.inf, own, own * clusters[_LEAVE, c]
+        cost += per_row[_WEIGHT, i] * own
+    return cost
+
+
+@routine
+def _move_rows(board: _Board) -> int:
+    """Move each row that the table singles out, if that still pays. Returns how many moved."""
+    clusters, centers, labels, (k, size) = (
+        board.clusters[0],
+        board.centers[0],
+        board.labels[0],
+        board.table.shape,
+    )
+    moves, zero = 0, zeros_for(board.table)
+    for first in range(0, len(labels), width(zero)):
+        least = filled(zero, np.inf)
+        for c in range(k):
+            least = minimum(least, load(board.table, c * size + first) * clusters[_JOIN, c])
+        mask, i = not_above(least, load(board.per_row, _SAVED * size + first)), first
+        while mask and i < len(labels):
+            if mask & 1:
+                own, rival, weight = labels[i], _rival(board, i), board.per_row[_WEIGHT, i]
+                held, joined = clusters[_HELD, own], clusters[_HELD, rival]
+                saved = gap_between(board.points, i, centers, own, False) * held * (joined + weight)
+                price = gap_between(board.points, i, centers, rival, False) * joined * (held - weight)
+                if held > weight * (1 + 1e-9) and price < saved * (1 - 1e-10) and rival != own:
+                    _drag(board, own, i, -weight)
+                    _drag(board, rival, i, weight)
+                    labels[i] = rival
                     moves += 1
-            if moves == before:
-                break
+            mask, i = mask >> 1, i + 1
     return moves
 
 
-class Polisher:
-    """Single-row moves on a small Euclidean problem."""
+@inline
+def _swap(board: _Board, removal: float, place: float) -> None:
+    """Hand a random cluster's rows to their rivals, and restart it from a row drawn by cost."""
+    clusters, labels, running = board.clusters[0], board.labels[0], board.per_row[_RUNNING]
+    gone, chosen = int(removal * len(board.table)), 0
+    for i in range(len(labels)):
+        chosen += running[i] <= place * running[len(labels) - 1]
+        if labels[i] == gone:
+            labels[i] = _rival(board, i)
+            _drag(board, labels[i], i, board.per_row[_WEIGHT, i])
+    chosen = min(chosen, len(labels) - 1)
+    weight, clusters[_HELD, gone] = board.per_row[_WEIGHT, chosen], 0.0
+    if clusters[_HELD, labels[chosen]] > weight * (1 + 1e-9):
+        _drag(board, labels[chosen], chosen, -weight)
+    _drag(board, gone, chosen, weight)
+    labels[chosen] = gone
 
-    def __init__(self, rows: Rows) -> None:
-        everything = np.arange(rows.n)
-        self._points, self._weights = rows.take(everything), rows.weights_at(everything)
 
-    @staticmethod
-    def suits(rows: Rows, k: int) -> bool:
-        small = rows.n * rows.d <= _MOST_VALUES and rows.n * k * (8 + rows.d / 4) <= _MOST_WORK
-        return small and rows.metric == "euclidean" and rows.n <= 500 * k
+@routine
+def _copy(board: _Board, to: int) -> None:
+    """Keep the solution as the best (to = 1), or go back to the best (to = 0)."""
+    for i in range(len(board.points)):
+        board.labels[to, i] = board.labels[1 - to, i]
+    for c in range(len(board.table)):
+        if board.clusters[0, _TOUCHED, c]:
+            board.clusters[to, _HELD, c] = board.clusters[1 - to, _HELD, c]
+            board.clusters[0, _TOUCHED, c], board.clusters[0, _STALE, c] = 0.0, 1 - to
+            for j in range(board.points.shape[1]):
+                board.centers[to, c, j] = board.centers[1 - to, c, j]
 
-    def better_centers(self, descent: Descent) -> Array | None:
-        """The means after the moves, or None if no move pays."""
-        centers, labels = descent.run.centroids(), np.array(descent.run.labels(), np.intp)
-        state = labels, centers, descent.weights.copy(), np.empty(len(labels), np.intp)
-        return centers if _move_rows(self._points, self._weights, *state) else None
+
+@bare_kernel
+def _search(board: _Board, typical_weight: float, uniforms: Array, patience: int) -> None:
+    best, failures = np.inf, 0
+    for trial in range(len(uniforms)):
+        if trial:
+            _swap(board, uniforms[trial, 0], uniforms[trial, 1])
+        cost = np.inf
+        for survey in range(_SURVEYS):
+            before, cost = cost, _survey(board, typical_weight)
+            hopeless = survey >= 2 and cost - 4 * (before - cost) > best * 1.002
+            if hopeless or survey == _SURVEYS - 1 or not _move_rows(board):
+                break
+        failures = 0 if cost < best * (1 - 1e-4) else failures + 1
+        if cost < best:
+            best, running = cost, 0.0
+            for i in range(len(board.points)):
+                running += board.per_row[_WEIGHT, i] * board.per_row[_OWN, i]
+                board.per_row[_RUNNING, i] = running
+            _copy(board, np.intp(1))  # type: ignore[arg-type]
+        elif trial:
+            _copy(board, np.intp(0))  # type: ignore[arg-type]
+            _survey(board, typical_weight)
+        if failures >= patience or not 0 < best < np.inf:
+            return
+
+
+def swap_cycles(rows: Rows, k: int) -> float:
+    """Roughly what trying one swap takes; infinite where polishing does not apply."""
+    if rows.metric != "euclidean" or rows.n * (k + 2 * rows.d) > 500_000 or k < 2:
+        return np.inf
+    return rows.n * (40 + min(k, 8) * rows.d / 2 + k / 2)
+
+
+def polish(rows: Rows, descent: Descent, swaps: int, patience: int, rng: np.random.Generator) -> Array:
+    """Better centers, after up to `swaps` trials, or `patience` in a row that bring nothing."""
+    (k, d), n, size = descent.centers.shape, rows.n, padded(rows.n, TILE)
+    everything = np.arange(n)
+    board = _Board(
+        rows.take(everything),
+        aligned_zeros((d, size), np.float64),
+        aligned_zeros((k, size), np.float64),
+        np.zeros((4, size)),
+        np.empty((2, n), np.intp),
+        np.empty((2, k, d)),
+        np.ones((2, 5, k)),
+    )
+    board.columns[:, :n], board.per_row[_WEIGHT, :n] = board.points.T, rows.weights_at(everything)
+    board.labels[:], board.centers[:] = descent.run.labels(), descent.run.centroids()
+    board.clusters[:, _HELD] = descent.weights
+    _search(board, descent.weights.sum() / n, rng.random((1 + swaps, 2)), patience)
+    return board.centers[1]  # type: ignore[no-any-return]

@@ -4,8 +4,9 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
-from kinfold.kmeans.breathing import Breather, P
-from kinfold.kmeans.lloyd import Fit, as_centers, descend
+from kinfold.kmeans.breathing import P, Solution, hurry, improve, settle
+from kinfold.kmeans.lloyd import Descent, Fit, as_centers, descend
+from kinfold.kmeans.polishing import polish, swap_cycles
 from kinfold.kmeans.sampling import importance_samples, rough_centers
 from kinfold.kmeans.seeding import seed_by_distance
 
@@ -22,10 +23,19 @@ def _sample_sizes(n: int, k: int) -> list[int]:
     return sizes[::-1]
 
 
-def _breaths(level: Rows, whole: Rows, k: int, effort: float) -> int:
-    """As many as take a like share of the time at every level."""
-    first = P.get("first", 0.6) * whole.n / level.n
-    return int(effort * min(first, 20 + k))
+def deepen(rows: Rows, descent: Descent, effort: float, rng: np.random.Generator) -> Descent:
+    """Search near a solution on all of these rows: by breathing, by swaps, or first one and then the other."""
+    k = len(descent.centers)
+    patience = int(effort * P.get("pk", 2) * k * k) + 1
+    affordable = effort * P.get("budget", 3e6) * k / swap_cycles(rows, k)
+    if affordable < patience:
+        breaths = int(effort * min(P.get("most", 40), 2 * k + 2))
+        descent = improve(rows, Solution.of(descent), breaths, 1 + breaths // 3, rng).descent
+    if affordable >= 1:
+        descent = descend(rows, descent.centers, Pace(1), descent.run)
+        centers = polish(rows, descent, int(min(affordable, 4 * patience)), patience, rng)
+        descent = descend(rows, as_centers(rows, centers), Pace(1), descent.run)
+    return descent
 
 
 def search(
@@ -55,21 +65,25 @@ def search(
     if sizes:
         levels = importance_samples(rows, rough_centers(rows, k, rng) if start is None else start, sizes, rng)
     centers = seed_by_distance(levels[0], k, rng, power) if start is None else start
-    cost, solution = 0.0, None
-    for level in levels:
-        breather = Breather(level, k, rng, polish=level is rows and effort >= 1)
-        solution = breather.settle(centers, cost, min(max_iter, 30))
-        breaths, patience = _breaths(level, rows, k, effort), int(effort * min(P.get("pat", 10), k))
-        if level is levels[0] and start is None:
-            breaths = max(breaths, int(effort * min(P.get("most", 40), 2 * k)))
-        solution = breather.improve(solution, breaths, max(1, patience))
-        centers, cost = solution.descent.centers, solution.cost
-    assert solution is not None
-    run = solution.descent.run if levels[-1] is rows else None
+    descent = deepen(levels[0], hurry(levels[0], centers, 20, 0.0), effort, rng)
+    centers, cost = descent.centers, descent.run.cost()
+    run = None if sizes else descent.run
+    for level in [*levels[1:], rows] if sizes else []:
+        # More centers have more optima, and only many rows to a cluster can tell those apart.
+        passes = effort * float(np.clip(k / P.get("kdiv", 12), 0.6, 10))
+        breaths = int(min(passes * rows.n / level.n, effort * P.get("lb", 20)))
+        if level is rows and (k < 32 or rows.n > sizes[-1] * (_GROWTH + 1)):
+            break
+        solution = improve(level, settle(level, centers, cost), breaths, 2 + breaths // 3, rng)
+        centers, cost, run = (
+            solution.descent.centers,
+            solution.cost,
+            solution.descent.run if level is rows else None,
+        )
     gain = tol / 10 * cost if rows.n > _EXACT_ROWS else 0.0
     centers, taken = as_centers(rows, centers), 0
     if run is None and rows.metric != "manhattan" and max_iter > 1:
-        pushed = descend(rows, centers, Pace(max_iter // 2, 0.0, 4 * gain, 1.7))
+        pushed = hurry(rows, centers, max_iter // 2, 4 * gain)
         run, centers, taken = pushed.run, pushed.centers, pushed.n_iter
     last = descend(rows, centers, Pace(max_iter - taken, 0.0, gain), run)
     return last._replace(n_iter=taken + last.n_iter).finish()

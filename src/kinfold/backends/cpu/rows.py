@@ -141,12 +141,9 @@ class CpuRows:
         if weights is None and self.weights is not None:
             weights = self.weights[indices]
         if isinstance(self.store, Dense) and len(indices) * self.d * self.dtype.itemsize <= _COPIED_BYTES:
-            rows = CpuRows(frozen(self.block(indices)), weights, self.metric)
-        else:
-            picks = indices if self._picks is None else self._picks[indices]
-            rows = CpuRows(self._matrix, weights, self.metric, picks)
-        rows.frame = self.frame
-        return rows
+            return CpuRows(frozen(self.block(indices)), weights, self.metric)
+        picks = indices if self._picks is None else self._picks[indices]
+        return CpuRows(self._matrix, weights, self.metric, picks)
 
     def variance(self) -> float:
         run = CpuRows(self._matrix, None, "euclidean", self._picks).start(1)
