@@ -40,7 +40,7 @@ def silhouette_samples(
         raise InputError(f"Number of labels is {len(names)}. Valid values are 2 to n_samples - 1 (inclusive)")
     inside, outside = rows.silhouette_means(codes)
     with np.errstate(invalid="ignore"):
-        scores = np.nan_to_num((outside - inside) / np.maximum(inside, outside))
+        scores: Array = np.nan_to_num((outside - inside) / np.maximum(inside, outside))
     return scores.astype(rows.dtype, copy=False)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,6 +17,12 @@ _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__
 
 # Without reference counting, threads that share an array do not fight over its counter.
 _BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+# Casts for indices. An unsigned one spares Numba's test for a negative index. To mypy they are all int.
+intp = cast(Callable[[Any], int], np.intp)
+uintp = cast(Callable[[Any], int], np.uintp)
+uint32 = cast(Callable[[Any], int], np.uint32)
 
 
 def _cached(function: Function, **options: Any) -> Function:

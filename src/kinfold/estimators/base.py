@@ -115,7 +115,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         for axis, (what, size) in enumerate([("clusters", k), ("features of the data", X.shape[1])]):
             if init.shape[axis] != size:
                 raise ValueError(
-                    f"The shape of the initial centers {init.shape} does not match the number of {what} {size}."
+                    f"The shape of the initial centers {init.shape} does not "
+                    f"match the number of {what} {size}."
                 )
         return np.asarray(init, np.float64)
 

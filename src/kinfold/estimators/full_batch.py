@@ -93,9 +93,8 @@ class KMeans(CenterModel):
         if fitted is not rows:
             fit = replace(fit, labels=rows.nearest(fit.centers))
         if self.verbose:
-            print(
-                f"{'Converged' if fit.converged else 'Stopped'} at iteration {fit.n_iter}, inertia {fit.cost}."
-            )
+            outcome = "Converged" if fit.converged else "Stopped"
+            print(f"{outcome} at iteration {fit.n_iter}, inertia {fit.cost}.")
         if (distinct := int((fit.weights > 0).sum())) < k:
             message = (
                 f"Number of distinct clusters ({distinct}) found smaller than n_clusters ({k}). "
@@ -108,7 +107,7 @@ class KMeans(CenterModel):
 
 
 class KMedians(KMeans):
-    """`KMeans` under the Manhattan distance. Each center is its cluster's weighted median in every column."""
+    """`KMeans` under the Manhattan distance. Each center is its cluster's weighted median, by column."""
 
     _metric: ClassVar[Metric] = "manhattan"
 

@@ -49,4 +49,4 @@ def merge_cheapest(centers: Array, weights: Array, count: int, twins: Array, man
     """The centers after `count` merges. Center c never merges with twins[c], which may be -1."""
     centers, weights = centers.copy(), weights.copy()
     _merge(centers, weights, twins, manhattan, count, np.empty(len(centers), np.intp), np.empty(len(centers)))
-    return centers[weights >= 0]  # type: ignore[no-any-return]
+    return centers[weights >= 0]

@@ -39,9 +39,7 @@ class Stream:
 
     def _restart_starved(self, batch: Rows, seen: Array) -> bool:
         """Put centers that are given very little on random rows: the neediest, for at most half the batch."""
-        count = min(
-            np.count_nonzero(seen < self.reassignment_ratio * seen.max()), batch.n // 2, len(seen) - 1
-        )
+        count = min(int((seen < self.reassignment_ratio * seen.max()).sum()), batch.n // 2, len(seen) - 1)
         if count:
             order = seen.argsort(kind="stable")
             self.centers[order[:count]] = batch.take(batch.draw(count, self.rng, replace=False))

@@ -13,7 +13,7 @@ from kinfold.arrays import Array
 from kinfold.backends.cpu.simd import filled, fma, load, minimum, not_above, store, width, zeros_for
 from kinfold.backends.cpu.storage import gap_between
 from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
-from kinfold.backends.jit import bare_kernel, inline, routine
+from kinfold.backends.jit import bare_kernel, inline, intp, routine, uintp
 from kinfold.backends.protocol import Rows
 from kinfold.kmeans.lloyd import Descent
 
@@ -50,7 +50,7 @@ def _rival(board: _Board, i: int) -> int:
     for c in range(len(board.table)):
         price = board.table[c, i] * board.clusters[0, _JOIN, c]
         least, rival = min(price, least), c if price < least else rival
-    return rival  # type: ignore[no-any-return]
+    return rival
 
 
 @routine
@@ -74,7 +74,7 @@ def _survey(board: _Board, typical_weight: float) -> float:
                 store(table, c * size + i + width(zero), b)
     cost = 0.0
     for i in range(len(board.points)):
-        c = np.uintp(board.labels[0, i])
+        c = uintp(board.labels[0, i])
         fresh, kept = table[c, i], per_row[_OWN, i]
         own = fresh if fresh < np.inf else kept
         table[c, i], per_row[_OWN, i], per_row[_SAVED, i] = np.inf, own, own * clusters[_LEAVE, c]
@@ -161,9 +161,9 @@ def _search(board: _Board, typical_weight: float, uniforms: Array, patience: int
             for i in range(len(board.points)):
                 running += board.per_row[_WEIGHT, i] * board.per_row[_OWN, i]
                 board.per_row[_RUNNING, i] = running
-            _copy(board, np.intp(1))  # type: ignore[arg-type]
+            _copy(board, intp(1))
         elif trial:
-            _copy(board, np.intp(0))  # type: ignore[arg-type]
+            _copy(board, intp(0))
             _survey(board, typical_weight)
         if failures >= patience or not 0 < best < np.inf:
             return
@@ -193,4 +193,4 @@ def polish(rows: Rows, descent: Descent, swaps: int, patience: int, rng: np.rand
     board.labels[:], board.centers[:] = descent.run.labels(), descent.run.centroids()
     board.clusters[:, _HELD] = descent.weights
     _search(board, descent.weights.sum() / n, rng.random((1 + swaps, 2)), patience)
-    return board.centers[1]  # type: ignore[no-any-return]
+    return board.centers[1]

@@ -24,7 +24,7 @@ def _sample_sizes(n: int, k: int) -> list[int]:
 
 
 def deepen(rows: Rows, descent: Descent, effort: float, rng: np.random.Generator) -> Descent:
-    """Search near a solution on all of these rows: by breathing, by swaps, or first one and then the other."""
+    """Search near a solution on all of these rows: by breathing, by swaps, or by both."""
     k = len(descent.centers)
     patience = int(effort * P.get("pk", 2) * k * k) + 1
     affordable = effort * P.get("budget", 3e6) * k / swap_cycles(rows, k)

@@ -7,7 +7,7 @@ from kinfold.backends.cpu.exact import four_from
 from kinfold.backends.cpu.simd import filled, fma, maximum, not_above, store, zeros_for
 from kinfold.backends.cpu.storage import Centers, Store, fetch_row, panel_costs, row_cost, weight_of
 from kinfold.backends.cpu.sync import next_ticket
-from kinfold.backends.jit import bare_kernel, inline
+from kinfold.backends.jit import bare_kernel, inline, uint32, uintp
 
 CHUNK = 512  # rows in one task. Chunks are totalled apart, so totals do not depend on the threads.
 
@@ -26,24 +26,24 @@ def measure(gate: Array, rows: Store, centers: Centers, labels: Array, costs: Ar
         chunk_total, stop = 0.0, min(rows.n, (task + 1) * CHUNK)
         for i in range(task * CHUNK, stop):
             fetch_row(rows, min(i + 16, rows.n - 1))
-            cost = row_cost(rows, i, centers, labels[np.uintp(i)])
+            cost = row_cost(rows, i, centers, labels[uintp(i)])
             chunk_total += weight_of(rows, i) * cost
             if len(costs):
-                costs[np.uintp(i)] = cost
+                costs[uintp(i)] = cost
         totals[task] = chunk_total
 
 
 @bare_kernel
 def total_by_cluster(rows: Store, labels: Array, costs: Array, totals: Array) -> None:
     for i in range(rows.n):
-        totals[np.uint32(labels[i])] += weight_of(rows, i) * costs[i]
+        totals[uint32(labels[i])] += weight_of(rows, i) * costs[i]
 
 
 @bare_kernel
 def draw_in_clusters(rows: Store, labels: Array, costs: Array, marks: Array, drawn: Array) -> None:
     """drawn[c] becomes the row at which cluster c's running cost reaches marks[c], if that is positive."""
     for i in range(rows.n):
-        c = np.uint32(labels[i])
+        c = uint32(labels[i])
         if marks[c] > 0:
             marks[c] -= weight_of(rows, i) * costs[i]
             drawn[c] = i
@@ -73,7 +73,7 @@ def sample_rows(
     count, last = 0, len(kept) - 1
     for i in range(rows.n):
         weight = weight_of(rows, i)
-        chance = weight * (per_cost * costs[i] + per_cluster[np.uint32(labels[i])])
+        chance = weight * (per_cost * costs[i] + per_cluster[uint32(labels[i])])
         if _uniform(seed, i) < chance:
             kept[min(count, last)], weights[min(count, last)] = i, weight / min(chance, 1.0)
             count += 1
@@ -97,9 +97,9 @@ def try_candidates(
             i = first
             for cost in panel_costs(rows, four_from(first, stop), centers, 0):
                 if i < stop:
-                    held = costs[np.uintp(i)]
+                    held = costs[uintp(i)]
                     gain = fma(maximum(filled(cost, held) - cost, 0.0), weight_of(rows, i), gain)
-                    takers[np.uintp(i)] = not_above(cost, held * 1.001)
+                    takers[uintp(i)] = not_above(cost, held * 1.001)
                 i += 1
         store(gains, task * gains.shape[1], gain)
 
@@ -114,7 +114,7 @@ def add_center(
         if task >= len(totals):
             return
         chunk_total = 0.0
-        for i in range(np.uintp(task * CHUNK), np.uintp(min(rows.n, (task + 1) * CHUNK))):
+        for i in range(uintp(task * CHUNK), uintp(min(rows.n, (task + 1) * CHUNK))):
             if takers[i] >> c & 1:
                 cost = row_cost(rows, i, centers, c)
                 if not cost >= costs[i]:  # a NaN goes into the total, where the caller sees it

@@ -34,7 +34,7 @@ def fill_costs(rows: Store, ids: tuple[int, int, int, int], centers: Centers, co
         store(costs, p * lanes + stride, b)
         store(costs, p * lanes + 2 * stride, c)
         store(costs, p * lanes + 3 * stride, e)
-    return stride  # type: ignore[no-any-return]
+    return stride
 
 
 @routine

@@ -6,7 +6,7 @@ bounds only: a center that they fail to rule out challenges the row's own at ful
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +32,9 @@ from kinfold.backends.cpu.simd import (
 )
 from kinfold.backends.cpu.state import BLOCK, GROW, SHRINK, Run, Scratch, lanes_below, relabel
 from kinfold.backends.cpu.storage import Centers, Dense, fetch_row, row_cost, source
-from kinfold.backends.cpu.target import LANES, TILE
+from kinfold.backends.cpu.target import LANES, TILE, WIDE
 from kinfold.backends.cpu.tiles import FAR, gather_square, multiply_wide, rank, score_of
-from kinfold.backends.jit import inline, routine
+from kinfold.backends.jit import inline, intp, routine, uint32, uintp
 
 _LENGTH = 32000.0  # every row and center is rounded at this length, so a dot product fits in int32
 _ROUNDER = 1.5 * 2**23  # adding this leaves a float32's nearest integer in its last bits
@@ -52,7 +52,8 @@ class Groups(NamedTuple):
     group_drift: Array  # (groups,) float32
     slot_of: Array  # (k,) int32
     center_at: Array  # (slots,) int32; -1 for padding
-    packed: Array  # (slots, d padded to TILE) int16
+    stride: int  # d padded to TILE: the length of a staged row
+    packed: Array  # (slots / WIDE, (d + 1) // 2, WIDE) int32, each a pair of int16
     norms: Array  # (slots,) float32: squared lengths, rounded down
     lengths: Array  # (slots,) float32
 
@@ -75,16 +76,18 @@ def _round_row(values: Array, row: int, run: Run, buffer: Array, out: Array, at:
         store(buffer, j, shifted)
     norm = total(squares)
     usable = 1e-30 < norm < 10 * FAR
-    length = np.float32(math.sqrt(norm) if usable else 0.0)
+    length: Any = np.float32(math.sqrt(norm) if usable else 0.0)
     factor = np.float32(_LENGTH) / length if usable else np.float32(0.0)
     for j in range(0, d, TILE):
         store(out, at + j, bits_of(fma(load(buffer, j), factor, _ROUNDER)))
-    return norm * (1 - (d / 4 + 64) * 2.0**-24) - 1e-22 if norm < 10 * FAR else np.inf, length  # type: ignore[return-value]
+    return norm * (1 - (d / 4 + 64) * 2.0**-24) - 1e-22 if norm < 10 * FAR else np.inf, length
 
 
 def place_center(screen: Groups, run: Run, centers: Centers, c: int, scratch: Scratch) -> None:
     slot, packed = screen.slot_of[c], screen.packed
-    norm, length = _round_row(centers.points, c, run, scratch.tile, packed, slot * packed.shape[1])
+    norm, length = _round_row(centers.points, c, run, scratch.tile, scratch.shorts, 0)
+    for j in range(packed.shape[1]):
+        packed[slot // WIDE, j, slot % WIDE] = scratch.shorts[2 * j] & 0xFFFF | scratch.shorts[2 * j + 1] << 16
     screen.norms[slot], screen.lengths[slot] = FAR if norm == np.inf else norm, length
 
 
@@ -124,7 +127,7 @@ def _stage(
     ids, floats, kept = scratch.ids[0], scratch.floats, 0
     count = _list_doubtful(screen, run, start, min(start + run.block, rows.n), fresh, scratch)
     for at in range(count):
-        r = np.intp(np.uint32(ids[at]))
+        r = intp(uint32(ids[at]))
         i = start + r
         fetch_row(rows, start + ids[min(at + 4, count - 1)])
         slot, cost = -1, np.inf
@@ -132,8 +135,8 @@ def _stage(
             slot, cost = screen.slot_of[run.labels[i]], row_cost(rows, i, centers, run.labels[i])
         screen.upper[i] = math.sqrt(cost) * run.scale * GROW
         if fresh or not floats[_LEAST + r] > screen.upper[i]:
-            place = r * screen.packed.shape[1]
-            norm, length = _round_row(rows.values, source(rows, i), run, scratch.tile, scratch.shorts, place)  # type: ignore[arg-type]
+            place = r * screen.stride
+            norm, length = _round_row(rows.values, source(rows, i), run, scratch.tile, scratch.shorts, place)
             # A row too far out for float32 scores minus infinity, so every center challenges it.
             floats[_NORM + r] = norm if norm < FAR / 1000 else -np.inf
             floats[_REACH + r] = length * (-2.0 / _LENGTH**2)
@@ -145,7 +148,7 @@ def _stage(
 
 @inline
 def _lower_bound(screen: Groups, i: int, g: int, value: float) -> None:
-    place = np.uintp(i) // np.uintp(TILE), np.uintp(g), np.uintp(i) % np.uintp(TILE)
+    place = uintp(i) // uintp(TILE), uintp(g), uintp(i) % uintp(TILE)
     screen.lower[place] = min(screen.lower[place], value)
 
 
@@ -154,25 +157,23 @@ def _challenge(
     screen: Groups, rows: Dense, run: Run, centers: Centers, i: int, r: int, slot: int, scratch: Scratch
 ) -> None:
     """Let the center in this slot take row i if it is nearer. The loser bounds its own group."""
-    own, held, center = np.intp(scratch.ints[r]), scratch.doubles[r], screen.center_at[slot]
+    own, held, center = intp(scratch.ints[r]), scratch.doubles[r], screen.center_at[slot]
     if slot == own or center < 0:
         return
     cost = row_cost(rows, i, centers, center)
     if cost < held or (cost == held and own >= 0 and center < screen.center_at[own]):
         scratch.ints[r], scratch.doubles[r] = slot, cost
         screen.upper[i] = math.sqrt(cost) * run.scale * GROW
-        slot, cost = own, held  # type: ignore[assignment]
+        slot, cost = own, held
     if slot >= 0:
-        _lower_bound(
-            screen, i, np.uint32(slot) // np.uint32(screen.size), math.sqrt(cost) * run.scale * SHRINK
-        )  # type: ignore[arg-type]
+        _lower_bound(screen, i, uint32(slot) // uint32(screen.size), math.sqrt(cost) * run.scale * SHRINK)
 
 
 @inline
 def _fill_tile(screen: Groups, run: Run, ids: Array, scratch: Scratch) -> None:
-    stride, floats = screen.packed.shape[1], scratch.floats
+    stride, floats = screen.stride, scratch.floats
     for lane in range(TILE):
-        r = np.intp(np.uint32(ids[np.uintp(min(lane, len(ids) - 1))]))
+        r = intp(uint32(ids[uintp(min(lane, len(ids) - 1))]))
         scratch.starts[lane] = r * stride
         floats[_TILE_NORM + lane], floats[_TILE_REACH + lane] = floats[_NORM + r], floats[_REACH + r]
     for lane in range(0, TILE, LANES):
@@ -191,7 +192,7 @@ def _score_group(screen: Groups, d: int, g: int, mask: int, scratch: Scratch) ->
     while index < screen.size:
         first = g * screen.size + index
         for product in multiply_wide(scratch.tile, (d + 1) // 2, screen.packed, first, slack):
-            slot = np.uintp(g * screen.size + index)
+            slot = uintp(g * screen.size + index)
             base = load(floats, _TILE_NORM) + screen.norms[slot]
             score = fma(to_floats(product) * screen.lengths[slot], load(floats, _TILE_REACH), base)
             store(floats, SCORES + index * TILE, score)
@@ -224,15 +225,15 @@ def _visit(
             store(floats, _SECOND, sqrt(score_of(second, mask)) * SHRINK)
             store(ints, _BEST_SLOT, best & mask)
             for lane in range(len(some)):
-                r = np.intp(np.uint32(some[lane]))
-                i, slot = np.uintp(start + r), g * screen.size + ints[_BEST_SLOT + lane]
-                place = i // np.uintp(TILE), np.uintp(g), i % np.uintp(TILE)
+                r = intp(uint32(some[lane]))
+                i, slot = uintp(start + r), g * screen.size + ints[_BEST_SLOT + lane]
+                place = i // uintp(TILE), uintp(g), i % uintp(TILE)
                 rival = floats[(_SECOND if slot == ints[r] else _BEST) + lane]
                 screen.lower[place] = rival
                 if rival > screen.upper[i]:
                     continue
                 screen.lower[place] = np.inf
-                _challenge(screen, rows, run, centers, start + r, r, slot, scratch)  # type: ignore[arg-type]
+                _challenge(screen, rows, run, centers, start + r, r, slot, scratch)
                 rival = floats[_SECOND + lane]
                 if not rival > screen.upper[i]:
                     least, reach = np.inf, np.float64(screen.upper[i]) ** 2 * GROW
@@ -241,7 +242,7 @@ def _visit(
                         if score > reach:
                             least = min(least, score)
                         elif other != slot:
-                            _challenge(screen, rows, run, centers, start + r, r, other, scratch)  # type: ignore[arg-type]
+                            _challenge(screen, rows, run, centers, start + r, r, other, scratch)
                     rival = math.sqrt(least) * SHRINK
                 screen.lower[place] = min(screen.lower[place], rival)
 
@@ -267,7 +268,7 @@ def assign_grouped(
         for g in range(0, groups, max(1, groups // 4)):
             asked, needed = asked + len(staged), needed + _list_for_group(screen, g, start, stop, ids)
     if needed >= 0.75 * asked:
-        _visit(screen, rows, run, centers, start, staged, (np.intp(0), groups), scratch)  # type: ignore[arg-type]
+        _visit(screen, rows, run, centers, start, staged, (intp(0), groups), scratch)
     else:
         for g in range(groups):
             some = ids[: _list_for_group(screen, g, start, stop, ids)]

@@ -70,7 +70,8 @@ def _make_groups(rows: "CpuRows", centers: Array, once: bool) -> Groups:
         np.zeros(count, np.float32),
         center_at[:k].argsort().astype(np.int32),
         center_at,
-        aligned_zeros((count * size, padded(d, TILE)), np.int16),
+        padded(d, TILE),
+        np.zeros((count * size // WIDE, (d + 1) // 2, WIDE), np.int32),
         np.full(count * size, FAR, np.float32),
         np.zeros(count * size, np.float32),
     )
@@ -85,10 +86,10 @@ def make_screen(rows: "CpuRows", centers: Array, once: bool) -> Screen:
     slots = padded(len(centers), NARROW)
     norms = np.empty(slots, np.float32)
     norms.fill(FAR)
-    return ScreenedMargins(margins, np.zeros((slots, rows.d), np.float32), norms)
+    return ScreenedMargins(margins, np.zeros((-(-slots // WIDE), rows.d, WIDE), np.float32), norms)
 
 
 def scratch_for(screen: Screen, block: int, k: int, d: int) -> Scratch:
     if isinstance(screen, Groups):
-        return scratch(d, groups.SCORES + screen.size * TILE, BLOCK, block * screen.packed.shape[1])
+        return scratch(d, groups.SCORES + screen.size * TILE, BLOCK, block * screen.stride)
     return scratch(d if isinstance(screen, ScreenedMargins) else 0, 0, 4 * padded(k, TILE), 0)

@@ -7,8 +7,6 @@ the row scored again: first in float32 with a bound on the error, then exactly i
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from kinfold.arrays import Array
 from kinfold.backends.cpu.exact import fill_costs, two_lowest
 from kinfold.backends.cpu.simd import (
@@ -39,7 +37,7 @@ from kinfold.backends.cpu.tiles import (
     rank,
     score_of,
 )
-from kinfold.backends.jit import inline, routine
+from kinfold.backends.jit import inline, intp, routine, uint32, uintp
 
 
 class Margins(NamedTuple):
@@ -50,8 +48,8 @@ class Margins(NamedTuple):
 
 class ScreenedMargins(NamedTuple):
     margins: Array
-    packed: Array  # (k padded to NARROW, d) float32: -2 * (center - origin) * scale
-    norms: Array  # squared lengths of (center - origin) * scale; FAR for padding
+    packed: Array  # (any, d, WIDE) float32: -2 * (center - origin) * scale
+    norms: Array  # (k padded to NARROW,): squared lengths of (center - origin) * scale; FAR for padding
 
 
 def place_nothing(screen: Margins, run: Run, centers: Centers, c: int, scratch: Scratch) -> None:
@@ -62,12 +60,12 @@ def place_center(screen: ScreenedMargins, run: Run, centers: Centers, c: int, sc
     d, norm = centers.points.shape[1], 0.0
     for j in range(d):
         value = (centers.points[c, j] - run.origin[j]) * run.scale
-        screen.packed[c, j] = -2.0 * value
+        screen.packed[c // WIDE, j, c % WIDE] = -2.0 * value
         norm += value * value
     if not norm < 10 * FAR:
         norm = FAR
         for j in range(d):
-            screen.packed[c, j] = 0.0
+            screen.packed[c // WIDE, j, c % WIDE] = 0.0
     screen.norms[c] = norm
 
 
@@ -118,16 +116,16 @@ def _fill_tile(rows: Dense, run: Run, scratch: Scratch) -> Vec:
 
 @inline
 def _rank_centers(screen: ScreenedMargins, tile: Array, norm: Vec, mask: int) -> tuple[Vec, Vec]:
-    k, d = screen.packed.shape
+    k, d = len(screen.norms), screen.packed.shape[1]
     best = second = bits_of(filled(norm, FAR))
     c = 0
     while c + WIDE <= k:
         for product in multiply_wide(tile, d, screen.packed, c, norm):
-            best, second = rank(best, second, product + screen.norms[np.uintp(c)], c, mask)
+            best, second = rank(best, second, product + screen.norms[uintp(c)], c, mask)
             c += 1
     if WIDE > NARROW and c < k:
         for product in multiply_narrow(tile, d, screen.packed, c, norm):
-            best, second = rank(best, second, product + screen.norms[np.uintp(c)], c, mask)
+            best, second = rank(best, second, product + screen.norms[uintp(c)], c, mask)
             c += 1
     return best, second
 
@@ -140,7 +138,7 @@ def _screen(
 
     Returns how many those are, and the next free place in the log of moves.
     """
-    ids, unsure, (k, d) = scratch.ids[0], scratch.ids[1], screen.packed.shape
+    ids, unsure, k, d = scratch.ids[0], scratch.ids[1], len(screen.norms), rows.values.shape[1]
     mask = 1
     while mask < k - 1:
         mask = 2 * mask + 1
@@ -150,10 +148,10 @@ def _screen(
     n_unsure = 0
     for first in range(0, count, TILE):
         for lane in range(TILE):
-            scratch.starts[lane] = source(rows, ids[np.uintp(min(first + lane, count - 1))]) * d
+            scratch.starts[lane] = source(rows, ids[uintp(min(first + lane, count - 1))]) * d
         norm = _fill_tile(rows, run, scratch)
         for ahead in range(first + TILE, min(first + 2 * TILE, count)):
-            fetch_row(rows, ids[np.uintp(ahead)])
+            fetch_row(rows, ids[uintp(ahead)])
         best, second = _rank_centers(screen, scratch.tile, norm, mask)
         # The constant covers underflow, and the square puts a row that may overflow in doubt.
         error = fma(norm, fma(maximum(norm, 1.0), 1e-28, 5.5 * g), 1e-30)
@@ -162,10 +160,10 @@ def _screen(
         store(scratch.floats, 0, lower - upper)
         store(scratch.ints, 0, best & mask)
         for lane in range(min(TILE, count - first)):
-            i, margin = np.uint32(ids[np.uintp(first + lane)]), scratch.floats[lane]
+            i, margin = uint32(ids[uintp(first + lane)]), scratch.floats[lane]
             if margin > 0:
                 screen.margins[i] = margin
-                at = relabel(run, i, scratch.ints[lane], at, fresh)  # type: ignore[arg-type]
+                at = relabel(run, i, scratch.ints[lane], at, fresh)
             else:
                 unsure[n_unsure] = i
                 n_unsure += 1
@@ -179,19 +177,19 @@ def _settle(
     """Label these rows by exact costs. Returns the next free place in the log, or -1 for a bad row."""
     last = len(ids) - 1
     for first in range(0, len(ids), 4):
-        a, b = np.intp(ids[first]), np.intp(ids[min(first + 1, last)])
-        c, e = np.intp(ids[min(first + 2, last)]), np.intp(ids[min(first + 3, last)])
-        stride = fill_costs(rows, (a, b, c, e), centers, costs)  # type: ignore[arg-type]
+        a, b = intp(ids[first]), intp(ids[min(first + 1, last)])
+        c, e = intp(ids[min(first + 2, last)]), intp(ids[min(first + 3, last)])
+        stride = fill_costs(rows, (a, b, c, e), centers, costs)
         for r in range(min(4, len(ids) - first)):
-            i = np.intp(ids[first + r])
-            label, best, _, second, doubt = two_lowest(rows, i, centers, costs[r * stride :])  # type: ignore[arg-type]
+            i = intp(ids[first + r])
+            label, best, _, second, doubt = two_lowest(rows, i, centers, costs[r * stride :])
             if label < 0:
                 return -1
             upper, lower = best + doubt, max(second - doubt, 0.0)
             if not rows.manhattan:
                 upper, lower = math.sqrt(upper), math.sqrt(lower)
             margins[i] = min((lower * SHRINK - upper) * run.scale, 1e16)
-            at = relabel(run, i, label, at, fresh)  # type: ignore[arg-type]
+            at = relabel(run, i, label, at, fresh)
     return at
 
 

@@ -18,7 +18,7 @@ def _medians(columns: Array, weights: Array | None) -> Array:
     half, each = running[:, -1:] / 2, np.arange(len(columns))
     low = columns[each, order[each, (running < half * (1 - 1e-12)).sum(axis=1)]]
     high = columns[each, order[each, (running <= half * (1 + 1e-12)).sum(axis=1)]]
-    return (low.astype(np.float64) + high) / 2  # type: ignore[no-any-return]
+    return (low.astype(np.float64) + high) / 2
 
 
 def column_medians(members: Any, weights: Array | None) -> Array:

@@ -90,6 +90,11 @@ def write(builder: Any, pointer: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=2)
 
 
+def keep_rolled(builder: Any) -> None:
+    """Stop LLVM from unrolling the enclosing loop eightfold, which slows short loops and compilation."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+
 def convert(builder: Any, value: Any, element: Any) -> Any:
     """Between float32 and float64 lanes."""
     if value.type.element == element:
@@ -167,6 +172,7 @@ def width(_: Any, vector: Any) -> Any:
 
 def _load(result: Vector, *kinds: Any, partial: bool = False) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        keep_rolled(builder)
         pointer = address(context, builder, kinds[0], args[0], args[1])
         value = read(builder, pointer, result.lanes, args[2] if partial else None)
         return convert(builder, value, context.get_value_type(result.dtype))

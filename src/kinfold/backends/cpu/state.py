@@ -7,7 +7,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
-from kinfold.backends.jit import inline
+from kinfold.backends.jit import inline, uintp
 
 BLOCK = 2048  # the most rows in one task
 
@@ -74,7 +74,7 @@ def relabel(run: Run, i: int, label: int, at: int, fresh: bool) -> int:
     """Set a row's label and, if that is a move, log it at moves[at]. Returns the next free place."""
     if not fresh:
         old = run.labels[i]
-        run.moves[np.uintp(at), 0], run.moves[np.uintp(at), 1] = i, old
+        run.moves[uintp(at), 0], run.moves[uintp(at), 1] = i, old
         at += old != label
     run.labels[i] = label
     return at

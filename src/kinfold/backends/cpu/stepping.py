@@ -28,7 +28,7 @@ from kinfold.backends.cpu.state import (
 )
 from kinfold.backends.cpu.storage import Centers, Store, add_row, fetch_row, gap_between, lay_out, weight_of
 from kinfold.backends.cpu.sync import count_up, next_ticket, wait_for
-from kinfold.backends.jit import bare_kernel, by_type, inline, routine
+from kinfold.backends.jit import bare_kernel, by_type, inline, routine, uint32, uintp
 from kinfold.backends.threads import DONE, STOP
 
 Screen = Margins | ScreenedMargins | Groups
@@ -133,15 +133,15 @@ def _tally(
         for leaving in range(1 if fresh else 2):
             count = 0
             for at in range(start, min(start + run.block, rows.n) if fresh else start + run.n_moves[block]):
-                i = np.uint32(at if fresh else run.moves[np.uintp(at), 0])
-                c = run.moves[np.uintp(at), 1] if leaving else run.labels[i]
-                ids[np.uintp(count)], entries[np.uintp(count)] = i, c
+                i = uint32(at if fresh else run.moves[uintp(at), 0])
+                c = run.moves[uintp(at), 1] if leaving else run.labels[i]
+                ids[uintp(count)], entries[uintp(count)] = i, c
                 count += (low <= c) & (c < high)
             sign = -1.0 if leaving else 1.0
             for at in range(count):
-                fetch_row(rows, ids[np.uintp(min(at + 12, count - 1))])
-                i, to = np.uint32(ids[at]), np.uint32(entries[at])
-                weight = weight_of(rows, i)  # type: ignore[arg-type]
+                fetch_row(rows, ids[uintp(min(at + 12, count - 1))])
+                i, to = uint32(ids[at]), uint32(entries[at])
+                weight = weight_of(rows, i)
                 if weight > 0:
                     add_row(rows, i, sign * weight, run.origin, run.sums, to)
                     clusters[to, WEIGHT] += sign * weight

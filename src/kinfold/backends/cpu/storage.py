@@ -20,7 +20,7 @@ from kinfold.backends.cpu.simd import (
     width,
     zeros_for,
 )
-from kinfold.backends.jit import by_type, inline
+from kinfold.backends.jit import by_type, inline, intp
 
 
 class Dense(NamedTuple):
@@ -54,7 +54,7 @@ class Centers(NamedTuple):
 
 @inline
 def source(rows: Store, i: int) -> int:
-    return rows.picks[i] if len(rows.picks) else np.intp(i)  # type: ignore[return-value]
+    return rows.picks[i] if len(rows.picks) else intp(i)
 
 
 @inline
@@ -98,7 +98,7 @@ def gap_between(values: Array, i: int, points: Array, c: int, manhattan: bool) -
         gap = load_first(values, row + j, d - j, cost) - load_first(points, center + j, d - j, cost)
         cost = _grow(cost, gap, manhattan)
         j += width(cost)
-    return head + total(cost)  # type: ignore[no-any-return]
+    return head + total(cost)
 
 
 def _dense_cost(rows: Dense, i: int, centers: Centers, c: int) -> float:
@@ -112,7 +112,7 @@ def _sparse_cost(rows: Sparse, i: int, centers: Centers, c: int) -> float:
         center = centers.points[c, rows.columns[at]]
         stored += _size(rows.values[at] - center, rows.manhattan)
         high, low = _add_exactly(high, low, -_size(center, rows.manhattan))
-    return stored + max(high + low, 0.0)  # type: ignore[no-any-return]
+    return stored + max(high + low, 0.0)
 
 
 def _dense_panel(rows: Dense, ids: tuple[int, ...], centers: Centers, p: int) -> tuple[Vec, ...]:
@@ -161,7 +161,7 @@ def _dense_doubt(rows: Dense, i: int, centers: Centers, c: int, cost: float) -> 
 
 def _sparse_doubt(rows: Sparse, i: int, centers: Centers, c: int, cost: float) -> float:
     row = source(rows, i)
-    return 4e-15 * (rows.starts[row + 1] - rows.starts[row] + 8) * (centers.sizes[c, 0] + cost)  # type: ignore[no-any-return]
+    return 4e-15 * (rows.starts[row + 1] - rows.starts[row] + 8) * (centers.sizes[c, 0] + cost)
 
 
 def _dense_add(rows: Dense, i: int, weight: float, origin: Array, sums: Array, c: int) -> None:

@@ -20,6 +20,7 @@ from kinfold.backends.cpu.simd import (
     call,
     convert,
     from_bits,
+    keep_rolled,
     maximum,
     minimum,
     read,
@@ -109,22 +110,24 @@ def _pair_products(builder: Any, a: Any, b: Any) -> Any:
 def _multiplier(count: int) -> Callable[..., Any]:
     @primitive
     def multiply(_: Any, tile: Any, depth: Any, centers: Any, first: Any, start: Any) -> Any:
-        """start + tile . center for `count` centers from `first` on, as a tuple of vectors."""
+        """start + tile . center for `count` centers from `first` on, as a tuple of vectors.
+
+        `centers` has shape (any, depth, WIDE), and `first` is a multiple of WIDE.
+        """
         result = types.UniTuple(start, count)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             floats = isinstance(start.dtype, types.Float)
             element = args[4].type.element.as_pointer()
             lanes = builder.bitcast(address(context, builder, tile, args[0], I64(0)), element)
-            array = context.make_array(centers)(context, builder, args[2])
-            stride = builder.extract_value(array.shape, 1)
-            offsets = [builder.mul(builder.add(args[3], I64(c)), stride) for c in range(count)]
-            pointers = [builder.bitcast(builder.gep(array.data, [at]), element) for at in offsets]
+            corner = address(context, builder, centers, args[2], builder.mul(args[3], args[1]))
             sums = [cgutils.alloca_once_value(builder, args[4]) for _ in range(count)]
             with cgutils.for_range(builder, args[1]) as loop:
+                keep_rolled(builder)
                 column = read(builder, builder.gep(lanes, [builder.mul(loop.index, I64(TILE))]), TILE)
-                for pointer, slot in zip(pointers, sums, strict=True):
-                    value = spread(builder, builder.load(builder.gep(pointer, [loop.index])), TILE)
+                values = builder.gep(corner, [builder.mul(loop.index, I64(WIDE))])
+                for c, slot in enumerate(sums):
+                    value = spread(builder, builder.load(builder.gep(values, [I64(c)])), TILE)
                     if floats:
                         name = f"llvm.fmuladd.{suffix(column.type)}"
                         grown = call(builder, name, column.type, [column, value, builder.load(slot)])
