@@ -95,17 +95,18 @@ def _summary(
 def _survival(trials: Sequence[Trial], best: Trial, alike: Array) -> tuple[bool, str]:
     """Change the method, the scaling or the criterion, one at a time, and see whether the clusters stay."""
     changes: dict[str, dict[str, bool]] = {"methods": {}, "scalings": {}, "criteria": {}}
-    # The last run written stands for its method or scaling: the one whose other settings are most like the
+    # One run stands for each other method or scaling: the one whose other settings are most like the
     # recommended run's, or else its plainest.
     runs = sorted(
-        list(zip(trials, alike.tolist(), strict=True))[::-1],
+        zip(trials, alike.tolist(), strict=True),
         key=lambda run: (run[0].scale == best.scale, best.selects[0] in run[0].selects),
+        reverse=True,
     )
     for trial, same in runs:
         if trial.method != best.method:
-            changes["methods"][trial.method] = same
+            changes["methods"].setdefault(trial.method, same)
         elif trial.scale != best.scale:
-            changes["scalings"][trial.scale] = same
+            changes["scalings"].setdefault(trial.scale, same)
         else:
             changes["criteria"] |= {select: same for select in trial.selects if select in CRITERIA}
     if len(changes["criteria"]) == 1:  # the one that chose the recommended run, which proves nothing
