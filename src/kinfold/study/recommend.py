@@ -17,7 +17,9 @@ from kinfold.arrays import Array
 from kinfold.assess.agreement import adjusted_rand, cross_table
 from kinfold.assess.gaps import measure_gaps
 from kinfold.assess.terrain import Terrain, survey
+from kinfold.backends import as_rows
 from kinfold.methods import METHODS, NOISE
+from kinfold.methods.centers import cluster_centers
 from kinfold.study.peaks import Neighbours, density_groupings
 from kinfold.study.trials import Scaled, Trial
 
@@ -26,6 +28,7 @@ _GAPS_SAY = 0.5  # beside 1 for the peaks
 _BLURRED_FROM = 8  # local dimensions at which the runs' say equals that of the peaks
 _CLOUD_SAY = 0.5  # what the runs gain when no witness finds groups
 _NEAR_TIE = 0.005
+_BENT = 0.1
 _FINER_EVIDENCE = 0.8  # of the top score
 _NESTED = 0.95  # the share of rows that a finer run must keep within the coarser clusters
 
@@ -65,7 +68,8 @@ def rank(trials: Sequence[Trial], rows: Scaled, rng: np.random.Generator) -> Ran
     best, because = _first_at_top(evidence), _BY_DENSITY if found > say / 2 else _BY_AGREEMENT
     # Faint witnesses merge close groups, so the top score leans to too few clusters.
     finer = [_parts_further(run, parted, runs[best]) for run, parted in zip(runs, joined, strict=True)]
-    if (contenders := evidence * finer * (evidence >= _FINER_EVIDENCE * evidence.max())).any():
+    contenders = evidence * finer * (evidence >= _FINER_EVIDENCE * evidence.max())
+    if contenders.any() and not _is_bent(terrain.points, runs[best]):
         best, because = _first_at_top(contenders), _BY_FINER_GAPS
     run = f"{METHODS[trials[best].method].title} with --scale {trials[best].scale} and k = {trials[best].k}"
     return Ranking(evidence, best, f"Recommended: {run}, because {because}.")
@@ -81,6 +85,13 @@ def _parts_further(run: Array, joined: Array, coarse: Array) -> bool:
     if len(sizes) <= coarse.max() + 1 or sizes.min() < _FEWEST_ROWS or joined.max() + 1 < len(sizes):
         return False
     return bool(cross_table(run, coarse).counts.max(axis=1).sum() >= _NESTED * len(run))
+
+
+def _is_bent(points: Array, run: Array) -> bool:
+    """Whether many rows lie nearer another center. Straight lines through a shell show false gaps."""
+    points, labels = points[run != NOISE], np.unique(run[run != NOISE], return_inverse=True)[1]
+    nearest = as_rows(points).nearest(cluster_centers(points, labels, int(labels.max()) + 1))
+    return bool(np.mean(nearest != labels) > _BENT)
 
 
 def _voices(trials: Sequence[Trial]) -> Array:
