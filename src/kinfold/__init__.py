@@ -7,10 +7,12 @@ from kinfold._version import __version__ as __version__
 from kinfold.errors import InputError as InputError
 
 if TYPE_CHECKING:
+    from kinfold.api import ExpenseStudy as ExpenseStudy
     from kinfold.api import Study as Study
     from kinfold.api import compare as compare
     from kinfold.api import fit as fit
     from kinfold.api import load as load
+    from kinfold.api import review_expenses as review_expenses
     from kinfold.assess.silhouette import silhouette_samples as silhouette_samples
     from kinfold.assess.silhouette import silhouette_score as silhouette_score
     from kinfold.estimators.full_batch import KMeans as KMeans
@@ -23,10 +25,12 @@ if TYPE_CHECKING:
 # Names load on first use: the estimators must not pull in Polars, nor `kinfold --help` Numba.
 _HOMES = {
     "AssignWarning": "study.model",
+    "ExpenseStudy": "api",
     "Study": "api",
     "compare": "api",
     "fit": "api",
     "load": "api",
+    "review_expenses": "api",
     "silhouette_samples": "assess.silhouette",
     "silhouette_score": "assess.silhouette",
     "KMeans": "estimators.full_batch",

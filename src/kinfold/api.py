@@ -1,8 +1,8 @@
-"""`fit`, `compare`, `load` and `Study`: kinfold from Python."""
+"""`fit`, `compare`, `review_expenses`, `load` and `Study`: kinfold from Python."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,8 +10,12 @@ from typing import Any, Self
 import polars as pl
 
 from kinfold.arrays import Array
+from kinfold.expenses.model import load_model
+from kinfold.expenses.options import STUDY_OPTIONS, LedgerOptions
+from kinfold.expenses.recipe import ExpenseOutcome, run_expenses
+from kinfold.expenses.review import Review
 from kinfold.report.figures import figures
-from kinfold.report.page import notebook_html, render
+from kinfold.report.page import notebook_html, render, render_expenses
 from kinfold.study.archive import write_archive
 from kinfold.study.atomic import OUTPUT_FILES, publishing
 from kinfold.study.export import write_csv
@@ -100,6 +104,25 @@ class Study:
         return f"<kinfold study of {self.result.rows:,} rows: k = {self.k}, {self.verdict}>"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class ExpenseStudy(Study):
+    """A ledger split in two, whose `table` and `model` give each row a score, a suggestion and reasons."""
+
+    _outcome: ExpenseOutcome
+
+    @property
+    def review(self) -> Review:
+        """The columns that were read, the rows to review first, the totals and the assumptions."""
+        return self._outcome.review
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return super().summary | {"expenses": json.loads(json.dumps(self.review.to_json()))}
+
+    def _page(self) -> str:
+        return render_expenses(self.result, self.review, not self.result.options.no_sample_rows)
+
+
 def fit(table: Any, k: Any = None, truth: str | None = None, **options: Any) -> Study:
     """Cluster a table: a path, a pandas, Polars or Arrow table, or an array.
 
@@ -124,6 +147,30 @@ def compare(table: Any, k: Any = None, truth: str | None = None, **options: Any)
     return Study(run_comparison(table, given, silent))
 
 
+def review_expenses(
+    table: Any,
+    *,
+    date: str | None = None,
+    time: str | None = None,
+    amount: str | None = None,
+    category: str | None = None,
+    text: str | Sequence[str] = (),
+    employee: str | None = None,
+    with_employee: bool = False,
+    assumptions: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> ExpenseStudy:
+    """Suggest which rows of a ledger are personal, from stated assumptions and with no labels behind them.
+
+    A column that is not named is looked for. `with_employee` lets employee and role shape the split in two;
+    they never touch a score. `assumptions` is the path of a TOML file. The other options are those of
+    `kinfold expenses --help`.
+    """
+    texts = (text,) if isinstance(text, str) else tuple(text)
+    ledger = LedgerOptions(date, time, amount, category, texts, employee, with_employee, assumptions)
+    return ExpenseStudy(run_expenses(table, Options.parse(options, STUDY_OPTIONS), ledger, silent))
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model.kinfold file. It holds only data, so one from a stranger cannot run code."""
-    return Model.load(path)
+    return load_model(path)

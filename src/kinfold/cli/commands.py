@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from kinfold._version import __version__
 from kinfold.cli.signature import taking
+from kinfold.expenses.options import STUDY_OPTIONS, LedgerOptions, default_assumptions
 from kinfold.study.atomic import OUTPUT_FILES, check_targets
 from kinfold.study.option_values import cluster_names
 from kinfold.study.options import ASSIGN_OPTIONS, COMPARE_OPTIONS, INSPECT_OPTIONS, OPTIONS, Options
@@ -58,12 +59,12 @@ def assign(
 ) -> None:
     """Give each row of a new table its cluster, and say if the table has drifted."""
     from kinfold.cli.display import show_assignment, showing_progress
+    from kinfold.expenses.model import load_model
     from kinfold.study.assign import Assignment
-    from kinfold.study.model import Model
 
     target = Path(out).expanduser()
     with showing_progress() as progress:
-        loaded = Model.load(model)
+        loaded = load_model(model)
         assignment = Assignment(loaded, table, options)
         assignment.write(target, progress, Path(model).expanduser())
     show_assignment(assignment, loaded.names, target)
@@ -94,6 +95,58 @@ def compare(table: _Table, options: Options, out: _Folder = None) -> None:
     _run_study(table, options, out, comparing=True)
 
 
+def _print_assumptions(asked: bool) -> None:
+    if asked:
+        print(default_assumptions(), end="", flush=True)
+        raise typer.Exit
+
+
+def _ledger(name: str, text: str, metavar: str = "COL", **more: Any) -> Any:
+    return typer.Option(name, help=text, metavar=metavar, rich_help_panel="The ledger", **more)
+
+
+@app.command()
+@taking(STUDY_OPTIONS)
+def expenses(
+    table: _Table,
+    options: Options,
+    out: _Folder = None,
+    date: Annotated[str | None, _ledger("--date", "The day of the purchase. Default: found.")] = None,
+    time: Annotated[str | None, _ledger("--time", "The time, if it is apart. Default: found.")] = None,
+    amount: Annotated[str | None, _ledger("--amount", "The amount spent. Default: found.")] = None,
+    category: Annotated[str | None, _ledger("--category", "The kind of expense. Default: found.")] = None,
+    text: Annotated[list[str] | None, _ledger("--text", "Free text. May repeat. Default: found.")] = None,
+    employee: Annotated[
+        str | None, _ledger("--employee", "Who spent it, for totals. Default: found.")
+    ] = None,
+    with_employee: Annotated[
+        bool, _ledger("--with-employee", "Let employee and role shape the split, though no score.", " ")
+    ] = False,
+    assumptions: Annotated[str | None, _ledger("--assumptions", "Your own, in TOML.", "FILE")] = None,
+    _: Annotated[
+        bool,
+        _ledger(
+            "--print-assumptions", "Print the default ones.", " ", callback=_print_assumptions, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Suggest which rows of a ledger are personal and which are business, from stated assumptions."""
+    from kinfold.cli.display import show_review, showing_progress
+
+    folder = _checked_folder(table, options, out)
+    ledger = LedgerOptions(
+        date, time, amount, category, tuple(text or ()), employee, with_employee, assumptions
+    )
+    with showing_progress() as progress:
+        from kinfold.api import ExpenseStudy
+        from kinfold.expenses.recipe import run_expenses
+
+        study = ExpenseStudy(run_expenses(table, options, ledger, progress))
+        progress("Writing the report", 0.9)
+        study.save(folder)
+    show_review(study.result, study.review, folder)
+
+
 @app.command()
 def rename(
     model: _ModelFile,
@@ -103,20 +156,25 @@ def rename(
 ) -> None:
     """Change the names of clusters in a saved model, and list them."""
     from kinfold.cli.display import show_names
-    from kinfold.study.model import Model
+    from kinfold.expenses.model import load_model
 
-    renamed = Model.load(model).rename(cluster_names(names or []))
+    renamed = load_model(model).rename(cluster_names(names or []))
     if names:
         renamed.save(model)
     show_names(renamed.names)
 
 
-def _run_study(table: str, options: Options, out: str | None, comparing: bool) -> None:
-    from kinfold.cli.display import show_study, showing_progress
-
+def _checked_folder(table: str, options: Options, out: str | None) -> Path:
     stem = Path(Path(table).name.removesuffix(".gz")).stem
     folder = Path(f"{stem}-kinfold" if out is None else out).expanduser()
     check_targets(folder, OUTPUT_FILES, options.input_files(table))
+    return folder
+
+
+def _run_study(table: str, options: Options, out: str | None, comparing: bool) -> None:
+    from kinfold.cli.display import show_study, showing_progress
+
+    folder = _checked_folder(table, options, out)
     with showing_progress() as progress:
         from kinfold.api import Study
         from kinfold.study.pipeline import run_comparison, run_fit

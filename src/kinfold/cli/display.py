@@ -15,11 +15,13 @@ from kinfold.study.atomic import OUTPUT_FILES
 from kinfold.study.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from kinfold.expenses.review import Review
     from kinfold.study.assign import Assignment
     from kinfold.study.compare import Comparison
     from kinfold.study.result import Result
 
 _MOST_CLUSTERS, _MOST_WARNINGS, _MOST_COLUMNS = 20, 8, 6
+_MOST_EXPENSES = 10
 _LONGEST_CELL = 200
 _PIPED_WIDTH = 160
 _VERDICT_STYLES = {"natural": "bold green", "reproducible": "bold yellow", "arbitrary": "bold red"}
@@ -55,6 +57,24 @@ def show_study(result: "Result", folder: Path) -> None:
     _table(("Id>", "Name", "Rows>", "Share>", "Stability>"), rows, _MOST_CLUSTERS)
     for line in _findings(result):
         _say(line)
+    _close(result, folder)
+
+
+def show_review(result: "Result", review: "Review", folder: Path) -> None:
+    counts = ", ".join(f"{count:,} {suggestion}" for suggestion, count in review.totals.rows.items())
+    _say(f"{result.table}: {result.rows:,} rows; {counts}", "bold")
+    _say("These are suggestions from stated assumptions, with no labels behind them.")
+    _say(f"Columns read: {', '.join(f'{name} ({role})' for role, name in review.roles.scored)}.")
+    if review.first and not result.options.no_sample_rows:
+        rows = [
+            (each.row + 1, _score(each.personal_score), each.text or each.category or "", each.reasons)
+            for each in review.first[:_MOST_EXPENSES]
+        ]
+        _table(("Row>", "Score>", "Review first", "Reasons"), rows, _MOST_EXPENSES)
+    _close(result, folder)
+
+
+def _close(result: "Result", folder: Path) -> None:
     for warning in result.warnings[:_MOST_WARNINGS]:
         _say(f"Warning: {warning}", "yellow")
     if len(result.warnings) > _MOST_WARNINGS:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from html import escape
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -14,6 +15,9 @@ from kinfold.report import palette
 from kinfold.report.view import FULL_ROOM, View
 from kinfold.study.result import Result
 
+if TYPE_CHECKING:
+    from kinfold.expenses.review import Review
+
 MAX_BYTES = 8_000_000
 _LONGEST_TEXT = 900
 
@@ -22,6 +26,11 @@ def render(result: Result, sample_rows: bool) -> str:
     """Return the report of a fit or a comparison. Without `sample_rows`, it shows no single row anywhere."""
     template = "fit.html" if result.comparison is None else "compare.html"
     return _within_limit(lambda room: _fill(template, View(result, sample_rows, room)))
+
+
+def render_expenses(result: Result, review: "Review", sample_rows: bool) -> str:
+    """Return the report of an expense review. Without `sample_rows`, it shows no row and no person."""
+    return _within_limit(lambda room: _fill("expenses.html", View(result, sample_rows, room), review=review))
 
 
 def notebook_html(page: str) -> str:
@@ -40,11 +49,11 @@ def _within_limit(write: Callable[[int], str]) -> str:
     return page
 
 
-def _fill(template: str, view: View) -> str:
+def _fill(template: str, view: View, **more: object) -> str:
     result = view.result
     parts = {"result": result, "explanation": result.explanation, "scores": result.scores}
     # The template notes each chart that it places, and only those go into the page.
-    return _environment().get_template(template).render(view=view, placed=[], **parts)
+    return _environment().get_template(template).render(view=view, placed=[], **parts, **more)
 
 
 def _bounded(value: object) -> object:

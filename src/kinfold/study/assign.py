@@ -21,7 +21,7 @@ from kinfold.study.placement import Placer
 from kinfold.study.progress import Progress
 from kinfold.table.encoding import Encoding
 from kinfold.table.read import read_batches, read_table
-from kinfold.table.source import Table
+from kinfold.table.source import ReadOptions, Table
 
 _SOME_OF_ALL = re.compile(r"(?<= )(\d[\d,]*) of \d+(?:,\d{3})*")
 
@@ -36,6 +36,12 @@ class Assignable:
     baseline: Baseline
     names: Mapping[int, str]  # by id, in the assigner's order
     caveats: tuple[str, ...]  # why the training rows might not get their fitted labels back
+
+    def annotate(
+        self, table: Table, rows: pl.DataFrame, reading: ReadOptions
+    ) -> tuple[pl.DataFrame, list[str]]:
+        """Return a table's labelled rows, with any columns that a recipe adds, and the recipe's remarks."""
+        return rows, []
 
 
 class Assignment:
@@ -97,9 +103,10 @@ class Assignment:
             self.sizes.update(dict(zip(ids.tolist(), sizes.tolist(), strict=True)))
             self.blank += int(placed.blank.sum())
             self.outliers += int(placed.outlier.sum())
-            for remark in (*table.notes, *encoded.warnings):
+            rows, remarks = model.annotate(table, labelled(table.frame, placed, model.names), reading)
+            for remark in (*table.notes, *encoded.warnings, *remarks):
                 self._remarks.setdefault(_gist(remark), []).append(remark)
-            yield replace(table, frame=labelled(table.frame, placed, model.names))
+            yield replace(table, frame=rows)
 
 
 def _merged(remarks: list[str], rows: int, batched: bool) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from kinfold.errors import InputError
-from kinfold.study.our_columns import OUR_COLUMNS
+from kinfold.study.our_columns import ours_among
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.source import ReadOptions, Table
 
@@ -91,7 +91,7 @@ def _typed(
     scans, text, fractional = [], set(), set()
     for batch in batches:
         names, waiting = batch.frame.columns, _by_position(_cells(batch.frame))
-        own = names[: -len(OUR_COLUMNS)]
+        own = names[: -len(ours_among(names))]
         untyped = all(batch.cells(name).dtype == pl.String for name in own)
         for index, name in enumerate(names):
             candidate = untyped and index < len(own) and index not in text

@@ -8,7 +8,7 @@ import polars as pl
 
 from kinfold.explain.account import NOISE_NAME
 from kinfold.methods import NOISE
-from kinfold.study.our_columns import OUR_COLUMNS, kept_names
+from kinfold.study.our_columns import OUR_COLUMNS, kept_names, ours_among
 from kinfold.study.placement import Placement
 
 UNASSIGNED_NAME = "Unassigned"
@@ -35,14 +35,15 @@ def labelled(frame: pl.DataFrame, placed: Placement, names: Mapping[int, str]) -
 def like(source: Any, frame: pl.DataFrame, same_rows: bool) -> Any:
     """Return labelled rows as the kind of frame that `source` is, with its own columns and index."""
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    ours = ours_among(frame.columns)
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         own = pandas.DataFrame(source) if same_rows else pandas.DataFrame(index=range(frame.height))
         added = {cells.name: _for_pandas(pandas, cells) for cells in frame.get_columns()[own.shape[1] :]}
-        own = own.rename(columns=dict(zip(own.columns, kept_names(list(own.columns)), strict=True)))
+        own = own.rename(columns=dict(zip(own.columns, kept_names(list(own.columns), ours), strict=True)))
         return pandas.concat([own, pandas.DataFrame(added).set_axis(own.index)], axis=1)
     if arrow and isinstance(source, arrow.Table | arrow.RecordBatch):
         result = frame.to_arrow()
-        for index, name in enumerate(kept_names(source.column_names) if same_rows else ()):
+        for index, name in enumerate(kept_names(source.column_names, ours) if same_rows else ()):
             if index < result.num_columns and result.column_names[index] == name:
                 result = result.set_column(index, name, arrow.chunked_array(source.column(index)))
         return result

@@ -94,10 +94,10 @@ class Model(Assignable):
         file = Path(path).expanduser()
         sections = read_archive(file)
         with refusing_damage(file):
-            return cls._from_data(sections)
+            return cls.from_data(sections)
 
     @classmethod
-    def _from_data(cls, sections: Mapping[str, Section]) -> Self:
+    def from_data(cls, sections: Mapping[str, Section]) -> Self:
         encoding = Encoding.from_data(*sections["encoding"])
         dimensions = len(encoding.feature_names)
         assigner = assigner_from_data(*sections["assigner"], dimensions)

@@ -11,9 +11,14 @@ OUR_COLUMNS = ("cluster", "cluster_name", "distance", "runner_up", "confidence",
 _SUFFIX = "_input"
 
 
-def kept_names(columns: Sequence[str]) -> list[str]:
+def kept_names(columns: Sequence[str], ours: Collection[str] = OUR_COLUMNS) -> list[str]:
     """The input's column names, with a suffix on any that is one of ours."""
-    return [_suffixed(name, columns) if name in OUR_COLUMNS else name for name in columns]
+    return [_suffixed(name, columns) if name in ours else name for name in columns]
+
+
+def ours_among(labelled: list[str]) -> list[str]:
+    """The columns of a labelled table that are not the user's: OUR_COLUMNS, and those of a recipe."""
+    return labelled[labelled.index(OUR_COLUMNS[0]) :]
 
 
 def added_columns(columns: Collection[str]) -> tuple[str, ...]:

@@ -38,6 +38,12 @@ def run_fit(source: object, options: Options, progress: Progress) -> Outcome:
         return _study(load_table(source, options, previous), previous, command, progress)
 
 
+def run_loaded(loaded: Loaded, command: str, progress: Progress) -> Outcome:
+    """Study a table that a recipe has read already, to choose the options by it."""
+    with _one_blas_thread():
+        return _study(loaded, None, command, progress)
+
+
 def run_comparison(source: object, options: Options, progress: Progress) -> Outcome:
     """Compare methods, scalings and criteria, then study the best. An option that is given stays fixed."""
     check_options(options)
