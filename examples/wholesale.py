@@ -35,8 +35,7 @@ def main():
     matrix = textbook_matrix(pl.read_csv(arguments.table))
     print("By the textbook, long tails soon give single customers a cluster of their own:")
     for k in range(2, 21):
-        fits = (kinfold.KMeans(k, random_state=seed).fit(matrix) for seed in range(10))
-        fit = min(fits, key=lambda each: each.inertia_)
+        fit = kinfold.KMeans(k, random_state=0).fit(matrix)
         smallest = np.bincount(fit.labels_).min()
         print(f"k = {k:2}: sum of squares {fit.inertia_:7.2f}, smallest cluster {smallest}")
 

@@ -1,5 +1,6 @@
 """How kinfold compiles and caches its Numba functions."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,6 +25,23 @@ _BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 intp = cast(Callable[[Any], int], np.intp)
 uintp = cast(Callable[[Any], int], np.uintp)
 uint32 = cast(Callable[[Any], int], np.uint32)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Logs, once, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("kinfold."):
+            self.said = True
+            logging.getLogger("kinfold").info("Compiling kernels for this CPU, once. Later runs skip this.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _cached(function: Function, **options: Any) -> Function:

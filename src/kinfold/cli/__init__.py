@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import signal
 import sys
 
@@ -11,7 +12,14 @@ from kinfold.cli.text import plain
 from kinfold.errors import InputError
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up now, since a progress bar replaces it
+
+
 def main() -> None:
+    logging.getLogger("kinfold").setLevel(logging.INFO)
+    logging.getLogger("kinfold").addHandler(_Notices())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a terminal may not know the table's script
