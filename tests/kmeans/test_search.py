@@ -11,7 +11,7 @@ from kinfold.backends import as_rows
 from kinfold.backends.protocol import Pace
 from kinfold.kmeans.lloyd import descend
 from kinfold.kmeans.merging import merge_cheapest
-from kinfold.kmeans.polishing import Polisher
+from kinfold.kmeans.polishing import polish
 from kinfold.kmeans.seeding import seed_by_distance
 from tests import oracle
 
@@ -145,7 +145,7 @@ def test_a_single_row_move_leaves_an_optimum_of_lloyds():
     rows = as_rows(np.array([[0.0], [4.0], [6.5], [6.5], [6.5]]))
     stuck = descend(rows, np.array([[2.0], [6.5]]), Pace(9))
     assert stuck.centers.tolist() == [[2], [6.5]]
-    assert Polisher(rows).better_centers(stuck).tolist() == [[0], [5.875]]
+    assert polish(rows, stuck, 0, 1, np.random.default_rng(0))[:, 0] == pytest.approx([0, 5.875])
 
 
 def test_published_costs(shared_data):

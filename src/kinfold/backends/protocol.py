@@ -58,6 +58,15 @@ class Assignment(Protocol):
         The back end may then run up to `ahead.steps` Lloyd steps while they need no decision.
         """
 
+    def hold(self, centers: Array, weights: Array) -> None:
+        """For mini-batches: act as if rows of these weights, with these means, had been absorbed."""
+
+    def absorb(self, batch: "Rows") -> tuple[Array, float]:
+        """Assign a batch of n rows to the centroids and add it to them.
+
+        Returns each cluster's weight so far, and the centroids' total squared move.
+        """
+
     def centroids(self) -> Array:
         """The best center of each cluster (its mean, median or direction); an empty one stays put."""
 

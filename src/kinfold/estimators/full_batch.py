@@ -26,7 +26,7 @@ class KMeans(CenterModel):
         n_init: "auto" or a number of starts. "auto" means 10 for "random" and for a function.
         max_iter: The most Lloyd iterations on all rows, for each start.
         tol: A start ends once the centers' squared moves total this times the columns' mean variance.
-            The search ends once an iteration lowers the cost by a tenth of this share.
+            The search ends once an iteration lowers the cost by less than tol / 20 of it.
         verbose: Print the outcome.
         random_state: A seed or a `RandomState`. A seed gives the same bits on any number of threads.
         copy_x: Has no effect, since X is never changed.

@@ -95,7 +95,9 @@ class MiniBatchKMeans(CenterModel):
         if count > 1:
             trial = pool()
             starts.sort(key=lambda centers: label(trial, centers).cost)
-        self._stream = Stream(as_centers(rows, starts[0]), rng, self.reassignment_ratio)
+        self._stream = Stream(
+            as_centers(rows, starts[0]), rng, self.reassignment_ratio, np.zeros(self.n_clusters)
+        )
         self.n_steps_ = 0
 
     def _publish(self, rows: Rows) -> Self:
@@ -137,6 +139,6 @@ class MiniBatchKMeans(CenterModel):
             self.cluster_centers_, self._stream.centers.astype(self.cluster_centers_.dtype)
         ):
             self._stream.centers = np.array(self.cluster_centers_, np.float64)  # the caller has moved them
-        self._stream.learn(rows)
+        self._stream.learn([rows], is_done=lambda cost, moved: True)
         self.n_steps_ += 1
         return self._publish(rows)

@@ -12,7 +12,7 @@ from kinfold.backends.protocol import Pace, Rows
 from kinfold.kmeans.lloyd import Descent, as_centers, descend
 from kinfold.kmeans.merging import merge_cheapest
 
-P: dict[str, float] = {}
+_OVERSHOOT = 1.8  # anything below 2 still lowers the cost
 
 
 class Solution(NamedTuple):
@@ -26,14 +26,18 @@ class Solution(NamedTuple):
         return cls(descent, costs, float(costs.sum()))
 
 
+def cheapest(solutions: list[Solution]) -> Solution:
+    return min(solutions, key=lambda solution: solution.cost)
+
+
 def hurry(rows: Rows, centers: Array, steps: int, gain: float) -> Descent:
     """A descent that overshoots each mean, and ends once a step gains no more than `gain`."""
-    push = 1.0 if rows.metric == "manhattan" else P.get("push", 1.7)
+    push = 1.0 if rows.metric == "manhattan" else _OVERSHOOT
     return descend(rows, as_centers(rows, centers), Pace(steps, 0.0, gain, push))
 
 
 def settle(rows: Rows, centers: Array, likely_cost: float) -> Solution:
-    return Solution.of(hurry(rows, centers, P.get("steps", 20), P.get("gain", 1e-4) * likely_cost))
+    return Solution.of(hurry(rows, centers, 30, 4e-5 * likely_cost))
 
 
 def split(
@@ -46,15 +50,15 @@ def split(
     chosen = chosen[urgency[chosen] > 0]
     drawn = solution.descent.run.draw(chosen, uniforms[1, : len(chosen)])
     # A short step halves the cluster; a full one can reach a far group that halving would miss.
-    reach = np.where(uniforms[2, : len(chosen), None] < P.get("full", 0.5), 1.0, 0.05)
+    reach = np.where(uniforms[2, : len(chosen), None] < 0.5, 1.0, 0.05)
     return np.concatenate([centers, centers[chosen] + reach * (drawn - centers[chosen])]), chosen
 
 
 def _breathe(rows: Rows, solution: Solution, depth: int, daring: bool, rng: np.random.Generator) -> Solution:
     """One attempt to move `depth` centers. A daring one splits more freely and may not undo its splits."""
     k = len(solution.costs)
-    centers, chosen = split(solution, depth, rng, 2.0 if daring else P.get("noise", 0.3))
-    grown = hurry(rows, centers, P.get("grow", 3), 1e-3 * solution.cost)
+    centers, chosen = split(solution, depth, rng, 2.0 if daring else 0.3)
+    grown = hurry(rows, centers, 5, 1e-3 * solution.cost)
     twins = np.full(len(centers), -1)
     if daring:
         twins[chosen], twins[k:] = np.arange(k, len(centers)), chosen
@@ -62,22 +66,20 @@ def _breathe(rows: Rows, solution: Solution, depth: int, daring: bool, rng: np.r
     return settle(rows, merged, solution.cost)
 
 
-def improve(
-    rows: Rows, solution: Solution, breaths: int, patience: int, rng: np.random.Generator
-) -> Solution:
-    """Take up to `breaths`, stopping after `patience` in a row have brought nothing."""
+def improve(rows: Rows, solution: Solution, breaths: int, rng: np.random.Generator) -> Solution:
+    """Take up to `breaths`, stopping once half of them in a row have brought nothing."""
     k, failures = len(solution.costs), 0
-    depth = k * P.get("depth", 0.2)
+    depth = k * 0.15
     for _ in range(breaths if k > 1 else 0):
-        if failures >= patience or solution.cost == 0:
+        if failures >= 2 + breaths // 2 or solution.cost == 0:
             break
         # With many centers there is always a better place for one, so daring is for few.
-        daring = k <= 4 or (k <= P.get("dare", 30) and failures % 2 == 1)
+        daring = k <= 4 or (k <= 30 and failures % 2 == 1)
         count = int(rng.integers(1, max(2, k // 4) + 1)) if daring else max(round(depth), min(k // 2, 5))
         attempt = _breathe(rows, solution, min(count, k - 1), daring, rng)
         if attempt.cost < solution.cost * (1 - 1e-4):
             failures = 0
         else:
-            failures, depth = failures + 1, depth * P.get("decay", 0.8)
-        solution = min(solution, attempt, key=lambda one: one.cost)
+            failures, depth = failures + 1, depth * 0.8
+        solution = cheapest([solution, attempt])
     return solution

@@ -145,6 +145,11 @@ def _copy(board: _Board, to: int) -> None:
 
 @bare_kernel
 def _search(board: _Board, typical_weight: float, uniforms: Array, patience: int) -> None:
+    # The centers may have been overshot or rounded, and the moves need true means.
+    for c in range(len(board.table)):
+        board.clusters[0, _HELD, c] = 0.0
+    for i in range(len(board.points)):
+        _drag(board, board.labels[0, i], i, board.per_row[_WEIGHT, i])
     best, failures = np.inf, 0
     for trial in range(len(uniforms)):
         if trial:
@@ -190,7 +195,6 @@ def polish(rows: Rows, descent: Descent, swaps: int, patience: int, rng: np.rand
         np.ones((2, 5, k)),
     )
     board.columns[:, :n], board.per_row[_WEIGHT, :n] = board.points.T, rows.weights_at(everything)
-    board.labels[:], board.centers[:] = descent.run.labels(), descent.run.centroids()
-    board.clusters[:, _HELD] = descent.weights
+    board.labels[:], board.centers[:] = descent.run.labels(), descent.centers
     _search(board, descent.weights.sum() / n, rng.random((1 + swaps, 2)), patience)
     return board.centers[1]

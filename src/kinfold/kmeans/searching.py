@@ -1,41 +1,58 @@
 """The default fit: seed and search on growing samples, then finish on all rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
-from kinfold.kmeans.breathing import P, Solution, hurry, improve, settle
+from kinfold.kmeans.breathing import Solution, cheapest, hurry, improve, settle
+from kinfold.kmeans.effort import GROWTH, MANY_CENTERS, breaths_for, sample_sizes, swaps_for
 from kinfold.kmeans.lloyd import Descent, Fit, as_centers, descend
-from kinfold.kmeans.polishing import polish, swap_cycles
+from kinfold.kmeans.polishing import polish
 from kinfold.kmeans.sampling import importance_samples, rough_centers
 from kinfold.kmeans.seeding import seed_by_distance
 
-_GROWTH = 4
 _EXACT_ROWS = 20_000  # up to here, the last descent goes on until no row moves
+_RIVALS = 3  # independent searches on the first sample, which the next one judges
 
 
-def _sample_sizes(n: int, k: int) -> list[int]:
-    smallest, sizes = max(P.get("min", 2000), P.get("per", 30) * k), []
-    size = min(n // _GROWTH, max(250_000, 250 * k))
-    while size >= smallest:
-        sizes.append(size)
-        size //= _GROWTH
-    return sizes[::-1]
+def deepen(
+    rows: Rows, centers: Array, effort: float, rng: np.random.Generator, steps: int, whole: int
+) -> Descent:
+    """Search near these centers by breathing, by swaps or by both; then take up to `steps` of Lloyd's.
+
+    The rows stand for `whole` rows.
+    """
+    k = len(centers)
+    swaps = swaps_for(rows, k, effort)
+    if swaps.enough:
+        descent = descend(rows, as_centers(rows, centers), Pace(3))
+    else:
+        descent = improve(rows, settle(rows, centers, 0.0), breaths_for(rows, whole, k, effort), rng).descent
+    centers = descent.centers
+    if swaps.trials:
+        centers = as_centers(rows, polish(rows, descent, swaps.trials, swaps.patience, rng))
+    return descend(rows, centers, Pace(steps), descent.run)
 
 
-def deepen(rows: Rows, descent: Descent, effort: float, rng: np.random.Generator) -> Descent:
-    """Search near a solution on all of these rows: by breathing, by swaps, or by both."""
-    k = len(descent.centers)
-    patience = int(effort * P.get("pk", 2) * k * k) + 1
-    affordable = effort * P.get("budget", 3e6) * k / swap_cycles(rows, k)
-    if affordable < patience:
-        breaths = int(effort * min(P.get("most", 40), 2 * k + 2))
-        descent = improve(rows, Solution.of(descent), breaths, 1 + breaths // 3, rng).descent
-    if affordable >= 1:
-        descent = descend(rows, descent.centers, Pace(1), descent.run)
-        centers = polish(rows, descent, int(min(affordable, 4 * patience)), patience, rng)
-        descent = descend(rows, as_centers(rows, centers), Pace(1), descent.run)
-    return descent
+def _climb(
+    levels: list[Rows],
+    whole: int,
+    seed: Callable[[], Array],
+    rivals: int,
+    effort: float,
+    rng: np.random.Generator,
+) -> Solution:
+    """Search the first level from each seeding, and carry the best through the others."""
+    share = effort / 2 if rivals > 1 else effort
+    solutions = [Solution.of(deepen(levels[0], seed(), share, rng, 0, whole)) for _ in range(rivals)]
+    for level in levels[1:]:
+        if level is not levels[0]:
+            solutions = [settle(level, one.descent.centers, one.cost) for one in solutions]
+        best = cheapest(solutions)
+        solutions = [improve(level, best, breaths_for(level, whole, len(best.costs), effort), rng)]
+    return solutions[0]
 
 
 def search(
@@ -55,37 +72,29 @@ def search(
         start: Centers to go on from, in place of seeding.
         effort: Scales the length of the search.
         power: Of the distance, in seeding.
-        max_iter: The most Lloyd steps on all rows.
-        tol: With many rows, they end once a step lowers the cost by less than a tenth of this share.
+        max_iter: The most steps in the last descent on all rows.
+        tol: With many rows, that ends once a step lowers the cost by less than tol / 20 of it.
     """
-    sizes = _sample_sizes(rows.n, k) if k > 1 else []
-    if start is not None:
-        sizes = sizes[-1:]
-    levels = [rows]
+    sizes, levels = sample_sizes(rows, k)[0 if start is None else -1 :], [rows]
     if sizes:
         levels = importance_samples(rows, rough_centers(rows, k, rng) if start is None else start, sizes, rng)
-    centers = seed_by_distance(levels[0], k, rng, power) if start is None else start
-    descent = deepen(levels[0], hurry(levels[0], centers, 20, 0.0), effort, rng)
-    centers, cost = descent.centers, descent.run.cost()
-    run = None if sizes else descent.run
-    for level in [*levels[1:], rows] if sizes else []:
-        # More centers have more optima, and only many rows to a cluster can tell those apart.
-        passes = effort * float(np.clip(k / P.get("kdiv", 12), 0.6, 10))
-        breaths = int(min(passes * rows.n / level.n, effort * P.get("lb", 20)))
-        if level is rows and (k < 32 or rows.n > sizes[-1] * (_GROWTH + 1)):
-            break
-        solution = improve(level, settle(level, centers, cost), breaths, 2 + breaths // 3, rng)
-        centers, cost, run = (
-            solution.descent.centers,
-            solution.cost,
-            solution.descent.run if level is rows else None,
-        )
-    gain = tol / 10 * cost if rows.n > _EXACT_ROWS else 0.0
-    centers, taken = as_centers(rows, centers), 0
-    if run is None and rows.metric != "manhattan" and max_iter > 1:
-        pushed = hurry(rows, centers, max_iter // 2, 4 * gain)
-        run, centers, taken = pushed.run, pushed.centers, pushed.n_iter
-    last = descend(rows, centers, Pace(max_iter - taken, 0.0, gain), run)
+
+    def seed() -> Array:
+        return seed_by_distance(levels[0], k, rng, power) if start is None else start
+
+    if not sizes and swaps_for(rows, k, effort).enough:
+        return deepen(rows, seed(), effort, rng, max_iter, rows.n).finish()
+    rivals = _RIVALS if start is None and effort >= 1 and 1 < k < MANY_CENTERS else 1
+    # Only many rows to a cluster can tell the optima of many centers apart.
+    close_calls = k >= MANY_CENTERS and bool(sizes) and rows.n <= sizes[-1] * (GROWTH + 1)
+    if close_calls or (rivals > 1 and len(levels) == 1):
+        levels.append(rows)
+    descent, _, cost = _climb(levels, rows.n, seed, rivals, effort, rng)
+    gain, taken = tol / 20 * cost if rows.n > _EXACT_ROWS else 0.0, 0
+    if levels[-1] is not rows:
+        descent = hurry(rows, descent.centers, max_iter // 2, 4 * gain)
+        taken = descent.n_iter
+    last = descend(rows, descent.centers, Pace(max_iter - taken, 0.0, gain), descent.run)
     return last._replace(n_iter=taken + last.n_iter).finish()
 
 

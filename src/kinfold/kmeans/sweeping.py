@@ -4,22 +4,24 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
-from kinfold.kmeans.breathing import Solution, hurry, settle, split
+from kinfold.kmeans.breathing import Solution, settle, split
 from kinfold.kmeans.lloyd import Descent, Fit, descend
 from kinfold.kmeans.searching import deepen
 from kinfold.kmeans.seeding import seed_by_distance
 
 
-def _grow(rows: Rows, descent: Descent, k: int, rng: np.random.Generator) -> Descent:
-    """Split clusters until there are k. Old centers stay, so the cost cannot rise."""
-    while (missing := k - len(descent.centers)) > 0:
-        solution = Solution.of(descent)
+def _grow(rows: Rows, descent: Descent, k: int, rng: np.random.Generator) -> Array:
+    """Split clusters until there are k centers. The old ones stay, so the cost cannot rise."""
+    while True:
+        solution, missing = Solution.of(descent), k - len(descent.centers)
         centers, chosen = split(solution, missing, rng)
         if not len(chosen):  # every row sits on a center
-            centers = np.concatenate([centers, np.repeat(centers[:1], missing, axis=0)])
+            return np.concatenate([centers, np.repeat(centers[:1], missing, axis=0)])
+        if len(centers) == k:
+            return centers
         descent = settle(rows, centers, solution.cost).descent
-    return descent
 
 
 def sweep(rows: Rows, ks: Iterable[int], rng: np.random.Generator, start: Fit | None = None) -> list[Fit]:
@@ -27,12 +29,9 @@ def sweep(rows: Rows, ks: Iterable[int], rng: np.random.Generator, start: Fit | 
     descent = None if start is None else descend(rows, start.centers, Pace(0))
     fits = []
     for k in ks:
-        descent = (
-            _grow(rows, descent, k, rng) if descent else hurry(rows, seed_by_distance(rows, k, rng), 20, 0.0)
-        )
+        centers = _grow(rows, descent, k, rng) if descent else seed_by_distance(rows, k, rng)
         # A small table is searched long enough to reach the best known optima; a large one, briefly.
         effort = np.clip(6e6 / (rows.n * (8 + rows.density) * k * k), min(0.4, 5 / k), 40)
-        descent = deepen(rows, descent, effort, rng)
-        descent = descend(rows, descent.centers, Pace(300), descent.run)
+        descent = deepen(rows, centers, effort, rng, 300, rows.n)
         fits.append(descent.finish())
     return fits

@@ -62,7 +62,7 @@ class Assignment:
 
     @property
     def drift(self) -> Drift | None:
-        return self._counts and self._model.baseline.compare(self._counts)
+        return None if self._counts is None else self._model.baseline.compare(self._counts)
 
     def write(self, path: Path, progress: Progress, model_file: Path) -> None:
         """Stream the labelled rows to a file, which must be none of the inputs."""

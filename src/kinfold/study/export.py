@@ -88,7 +88,8 @@ def _typed(
     That takes the last batch to decide, so both readings of each batch wait on disk.
     """
     names: list[str] = []
-    scans, text, fractional = [], set(), set()
+    scans: list[pl.LazyFrame] = []
+    text, fractional = set(), set()
     for batch in batches:
         names, waiting = batch.frame.columns, _by_position(_cells(batch.frame))
         own = names[: -len(ours_among(names))]

@@ -71,7 +71,7 @@ def run_grid(table: Table, read: ReadOptions, plan: PlanOptions, grid: Grid, see
     """Cluster one sample of the table in every way that the grid and the table allow."""
     scalings, rows, notes = _scalings(table, read, plan, grid.scales or SCALES, seed)
     usable, left_out = _usable(grid, weighted=scalings[0].weights is not None)
-    trials = []
+    trials: list[Trial] = []
     for method in usable:
         brief = grid.methods is None and method in _SIDE_METHODS
         for scaled in scalings[:1] if brief else scalings:
@@ -106,9 +106,9 @@ def run_trials(method: str, rows: Scaled, ks: range | None, selects: Sequence[st
             chosen[select] = choose(select, ks or range(points[0].k, min(points[-1].k, _MOST_GAP_K) + 1)).k
         elif scores:
             chosen[select] = max(scores, key=scores.__getitem__)
-    labels = {point.k: point.labels for point in points}
+    labels_at = {point.k: point.labels for point in points}
     return [
-        Trial(method, rows.scale, tuple(select for select in chosen if chosen[select] == k), labels[k])
+        Trial(method, rows.scale, tuple(select for select in chosen if chosen[select] == k), labels_at[k])
         for k in dict.fromkeys(chosen.values())
     ]
 

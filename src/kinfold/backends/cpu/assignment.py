@@ -1,7 +1,7 @@
 """One run's labels, bounds and sums, in memory."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from kinfold.arrays import Array
 from kinfold.backends.cpu import costs as kernels
 from kinfold.backends.cpu import layout
 from kinfold.backends.cpu.medians import column_medians
-from kinfold.backends.cpu.state import WEIGHT, Run
+from kinfold.backends.cpu.state import COUNT, SHIFT, WEIGHT, Run
 from kinfold.backends.cpu.stepping import CHANGED, FRESH, INVALID, SLOW, TAKEN, Plan, Screen, run_rounds
-from kinfold.backends.cpu.target import LANES, TILE, aligned_zeros, padded
+from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
 from kinfold.backends.protocol import Pace, Picked, Rows, Step
 from kinfold.backends.threads import run_all, run_team, team_size
 
@@ -32,8 +32,8 @@ class CpuAssignment:
             np.zeros(padded(k, TILE), np.float32),
             np.empty((n + 1, 2), np.int32),
             np.zeros(-(-n // block), np.int64),
-            aligned_zeros((k, padded(d, LANES // 2)), np.float64),
-            np.zeros((k, 8)),
+            aligned_zeros((k, padded(d, 16)), np.float64),
+            aligned_zeros((k, 16), np.float64),
             np.empty((k, d)),
         )
         self._centers = rows.blank_centers(k, np.float64, panels=not layout.is_grouped(rows, k))
@@ -52,17 +52,35 @@ class CpuAssignment:
         weights = self._run.clusters[:, WEIGHT].copy()
         return Step(self._centers.points.copy(), weights, status[CHANGED], status[TAKEN], bool(status[SLOW]))
 
-    def _rounds(self, centers: Array, pace: Pace) -> Array:
-        rows, run, status = self._rows, self._run, np.zeros(5, np.int64)
+    def hold(self, centers: Array, weights: Array) -> None:
+        run, d = self._run, self._rows.d
+        run.target[:], run.sums[:, :d] = centers, (centers - run.origin[:d]) * weights[:, None]
+        run.clusters[:] = 0
+        run.clusters[:, WEIGHT], run.clusters[:, COUNT] = weights, weights > 0
+
+    def absorb(self, batch: Rows) -> tuple[Array, float]:
+        self._rows = cast("CpuRows", batch)
+        self._rounds(None, Pace(0))
+        return self._run.clusters[:, WEIGHT].copy(), float(self._run.clusters[:, SHIFT].sum())
+
+    def _rounds(self, centers: Array | None, pace: Pace) -> Array:
+        """Without centers, the rows are a new batch, and the centers are the means so far."""
+        rows, run, status, keep = self._rows, self._run, np.zeros(5, np.int64), centers is None
+        if not keep:
+            run.target[:] = centers
+        status[FRESH] = keep or self._screen is None
         if self._screen is None:
-            self._screen, status[FRESH] = layout.make_screen(rows, centers, self._once), 1
+            self._screen = layout.make_screen(rows, run.target, self._once)
         screen, self._costs, self._cluster_costs = self._screen, None, None
-        run.target[:] = centers
-        work = rows.n * layout.pass_cycles(rows, self._k) + 4 * centers.size
+        work = rows.n * layout.pass_cycles(rows, self._k) + 4 * run.target.size
         work *= min(4, 1 + max(pace.steps, 0) / 4)  # threads that stay for many rounds repay their start
         unit, single = rows.metric == "cosine", rows.dtype == np.float32
-        parts = min(team_size(work), self._k)
-        plan = Plan(int(pace.steps), float(pace.shift), float(pace.gain), pace.push, unit, single, parts)
+        # Each part scans all moves, so only long rows can afford more parts than threads, for balance.
+        threads = team_size(work)
+        parts = 1 if threads == 1 else min(self._k, threads * (1 + min(7, int(rows.density) // 48)))
+        plan = Plan(
+            int(pace.steps), float(pace.shift), float(pace.gain), pace.push, unit, single, keep, parts
+        )
 
         def job(gate: Array) -> None:
             scratch = layout.scratch_for(screen, run.block, self._k, rows.d)

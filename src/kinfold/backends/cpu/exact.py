@@ -13,8 +13,8 @@ CHUNK = 256  # rows in one task
 
 @bare_kernel
 def lay_out_all(rows: Store, centers: Centers) -> None:
-    for c in range(len(centers.points)):
-        lay_out(rows, centers, c)
+    for p in range(len(centers.panels)):
+        lay_out(rows, centers, p)
 
 
 @inline

@@ -15,6 +15,7 @@ from kinfold.backends.cpu.simd import (
     Vec,
     append_lanes,
     bits_of,
+    counting_from,
     filled,
     fma,
     load,
@@ -52,7 +53,6 @@ class Groups(NamedTuple):
     group_drift: Array  # (groups,) float32
     slot_of: Array  # (k,) int32
     center_at: Array  # (slots,) int32; -1 for padding
-    stride: int  # d padded to TILE: the length of a staged row
     packed: Array  # (slots / WIDE, (d + 1) // 2, WIDE) int32, each a pair of int16
     norms: Array  # (slots,) float32: squared lengths, rounded down
     lengths: Array  # (slots,) float32
@@ -84,10 +84,10 @@ def _round_row(values: Array, row: int, run: Run, buffer: Array, out: Array, at:
 
 
 def place_center(screen: Groups, run: Run, centers: Centers, c: int, scratch: Scratch) -> None:
-    slot, packed = screen.slot_of[c], screen.packed
+    slot, packed, pairs = screen.slot_of[c], screen.packed, scratch.shorts[0]
     norm, length = _round_row(centers.points, c, run, scratch.tile, scratch.shorts, 0)
     for j in range(packed.shape[1]):
-        packed[slot // WIDE, j, slot % WIDE] = scratch.shorts[2 * j] & 0xFFFF | scratch.shorts[2 * j + 1] << 16
+        packed[slot // WIDE, j, slot % WIDE] = pairs[2 * j] & 0xFFFF | pairs[2 * j + 1] << 16
     screen.norms[slot], screen.lengths[slot] = FAR if norm == np.inf else norm, length
 
 
@@ -115,7 +115,7 @@ def _list_doubtful(screen: Groups, run: Run, start: int, stop: int, fresh: bool,
                 least = minimum(least, lower)
             store(scratch.floats, _LEAST + i - start, least)
             mask &= not_above(least, upper)
-        count = append_lanes(scratch.ids[0], count, mask, i - start)
+        count = append_lanes(scratch.ids[0], count, mask, counting_from(i - start))
     return count
 
 
@@ -135,7 +135,7 @@ def _stage(
             slot, cost = screen.slot_of[run.labels[i]], row_cost(rows, i, centers, run.labels[i])
         screen.upper[i] = math.sqrt(cost) * run.scale * GROW
         if fresh or not floats[_LEAST + r] > screen.upper[i]:
-            place = r * screen.stride
+            place = r * scratch.shorts.shape[1]
             norm, length = _round_row(rows.values, source(rows, i), run, scratch.tile, scratch.shorts, place)
             # A row too far out for float32 scores minus infinity, so every center challenges it.
             floats[_NORM + r] = norm if norm < FAR / 1000 else -np.inf
@@ -171,14 +171,14 @@ def _challenge(
 
 @inline
 def _fill_tile(screen: Groups, run: Run, ids: Array, scratch: Scratch) -> None:
-    stride, floats = screen.stride, scratch.floats
+    stride, floats, lanes = scratch.shorts.shape[1], scratch.floats, scratch.ids[2]
     for lane in range(TILE):
         r = intp(uint32(ids[uintp(min(lane, len(ids) - 1))]))
-        scratch.starts[lane] = r * stride
+        lanes[lane] = r
         floats[_TILE_NORM + lane], floats[_TILE_REACH + lane] = floats[_NORM + r], floats[_REACH + r]
     for lane in range(0, TILE, LANES):
         for j in range(0, stride // 2, LANES):
-            gather_square(scratch.shorts, scratch.starts, lane, j, run.origin, 1.0, scratch.tile)
+            gather_square(scratch.shorts, lanes, lane, j, run.origin, 1.0, scratch.tile)
 
 
 @inline
@@ -252,7 +252,7 @@ def _list_for_group(screen: Groups, g: int, start: int, stop: int, ids: Array) -
     count, groups = 0, len(screen.group_drift)
     for i in range(start, stop, TILE):
         mask = not_above(load(screen.lower, i * groups + g * TILE), load(screen.upper, i))
-        count = append_lanes(ids, count, mask & lanes_below(stop - i), i - start)
+        count = append_lanes(ids, count, mask & lanes_below(stop - i), counting_from(i - start))
     return count
 
 

@@ -70,7 +70,6 @@ def _make_groups(rows: "CpuRows", centers: Array, once: bool) -> Groups:
         np.zeros(count, np.float32),
         center_at[:k].argsort().astype(np.int32),
         center_at,
-        padded(d, TILE),
         np.zeros((count * size // WIDE, (d + 1) // 2, WIDE), np.int32),
         np.full(count * size, FAR, np.float32),
         np.zeros(count * size, np.float32),
@@ -91,5 +90,5 @@ def make_screen(rows: "CpuRows", centers: Array, once: bool) -> Screen:
 
 def scratch_for(screen: Screen, block: int, k: int, d: int) -> Scratch:
     if isinstance(screen, Groups):
-        return scratch(d, groups.SCORES + screen.size * TILE, BLOCK, block * screen.stride)
-    return scratch(d if isinstance(screen, ScreenedMargins) else 0, 0, 4 * padded(k, TILE), 0)
+        return scratch(d, groups.SCORES + screen.size * TILE, BLOCK, (block, padded(d, TILE)))
+    return scratch(d if isinstance(screen, ScreenedMargins) else 0, 0, 4 * padded(k, TILE), (0, 0))

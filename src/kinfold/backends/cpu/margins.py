@@ -13,6 +13,7 @@ from kinfold.backends.cpu.simd import (
     Vec,
     append_lanes,
     bits_of,
+    counting_from,
     filled,
     fma,
     load,
@@ -20,12 +21,14 @@ from kinfold.backends.cpu.simd import (
     maximum,
     minimum,
     not_above,
+    prefetch,
     sqrt,
     store,
+    unequal,
     zeros_for,
 )
 from kinfold.backends.cpu.state import GROW, SHRINK, Run, Scratch, lanes_below, relabel
-from kinfold.backends.cpu.storage import Centers, Dense, Store, fetch_row, source
+from kinfold.backends.cpu.storage import Centers, Dense, Store
 from kinfold.backends.cpu.target import LANES, NARROW, TILE, WIDE
 from kinfold.backends.cpu.tiles import (
     FAR,
@@ -38,6 +41,8 @@ from kinfold.backends.cpu.tiles import (
     score_of,
 )
 from kinfold.backends.jit import inline, intp, routine, uint32, uintp
+
+_DOUBTFUL, _OLD, _SOURCES, _UNSURE, _MOVERS = range(5)  # the lists in Scratch.ids
 
 
 class Margins(NamedTuple):
@@ -80,32 +85,34 @@ def spend_drift(screen: Margins | ScreenedMargins, run: Run) -> None:
 
 
 @routine
-def _list_doubtful(margins: Array, run: Run, start: int, stop: int, fresh: bool, ids: Array) -> int:
+def _list_doubtful(margins: Array, run: Run, start: int, stop: int, fresh: bool, lists: Array) -> int:
     count = 0
     for i in range(start, stop, TILE):
         mask = lanes_below(stop - i)
         if not fresh:
-            margin = load(margins, i) * SHRINK - look_up(run.drift, load(run.labels, i))
+            labels = load(run.labels, i)
+            margin = load(margins, i) * SHRINK - look_up(run.drift, labels)
             store(margins, i, margin)
             mask &= not_above(margin, 0.0)
-        count = append_lanes(ids, count, mask, i)
+            append_lanes(lists[_OLD], count, mask, labels)
+        count = append_lanes(lists[_DOUBTFUL], count, mask, counting_from(i))
     return count
 
 
 @inline
-def _fill_tile(rows: Dense, run: Run, scratch: Scratch) -> Vec:
-    """Gather the rows at scratch.starts, and return their squared lengths."""
-    values, tile, d = rows.values, scratch.tile, rows.values.shape[1]
+def _fill_tile(values: Array, ids: Array, run: Run, tile: Array) -> Vec:
+    """Gather values[ids[:TILE]], and return their squared lengths."""
+    d = values.shape[1]
     for lane in range(0, TILE, LANES):
         j = 0
         while j + LANES <= d:
-            gather_square(values, scratch.starts, lane, j, run.origin, run.scale, tile)
+            gather_square(values, ids, lane, j, run.origin, run.scale, tile)
             j += LANES
         if d - j > 8:
-            gather_rest(values, scratch.starts, lane, j, run.origin, run.scale, tile)
+            gather_rest(values, ids, lane, j, run.origin, run.scale, tile)
             j = d
         while j < d:
-            gather_four(values, scratch.starts, lane, j, run.origin, run.scale, tile)
+            gather_four(values, ids, lane, j, run.origin, run.scale, tile)
             j += 4
     even = odd = zeros_for(tile)
     for j in range(0, d, 2):  # a column past the last is zero
@@ -134,39 +141,47 @@ def _rank_centers(screen: ScreenedMargins, tile: Array, norm: Vec, mask: int) ->
 def _screen(
     screen: ScreenedMargins, rows: Dense, run: Run, count: int, at: int, fresh: bool, scratch: Scratch
 ) -> tuple[int, int]:
-    """Label the rows of ids[0] that float32 can decide, and list the others in ids[1].
+    """Label the doubtful rows that float32 can decide, and list the others as unsure.
 
     Returns how many those are, and the next free place in the log of moves.
     """
-    ids, unsure, k, d = scratch.ids[0], scratch.ids[1], len(screen.norms), rows.values.shape[1]
+    lists, k, d = scratch.ids, len(screen.norms), rows.values.shape[1]
+    ids, sources, movers = lists[_DOUBTFUL], lists[_SOURCES if len(rows.picks) else _DOUBTFUL], lists[_MOVERS]
+    for place in range(count if len(rows.picks) else 0):
+        sources[place] = rows.picks[uint32(ids[place])]
+    store(sources, count, filled(load(sources, 0), sources[0]))  # spare lanes repeat a real row
     mask = 1
     while mask < k - 1:
         mask = 2 * mask + 1
     # A score is off by at most g * (|row| + |center|)^2, which is under 5 g * (|row|^2 + distance^2).
     g = (1.25 * d + 10) * 2.0**-24
     relative = 6 * g + (mask + 8) * 2.0**-22
-    n_unsure = 0
+    n_unsure = n_movers = 0
     for first in range(0, count, TILE):
-        for lane in range(TILE):
-            scratch.starts[lane] = source(rows, ids[uintp(min(first + lane, count - 1))]) * d
-        norm = _fill_tile(rows, run, scratch)
-        for ahead in range(first + TILE, min(first + 2 * TILE, count)):
-            fetch_row(rows, ids[uintp(ahead)])
+        norm = _fill_tile(rows.values, sources[first:], run, scratch.tile)
+        for ahead in range(first + 2 * TILE, min(first + 3 * TILE, count)):
+            prefetch(rows.values, uint32(sources[uintp(ahead)]) * d)
         best, second = _rank_centers(screen, scratch.tile, norm, mask)
         # The constant covers underflow, and the square puts a row that may overflow in doubt.
         error = fma(norm, fma(maximum(norm, 1.0), 1e-28, 5.5 * g), 1e-30)
         upper = sqrt(fma(score_of(best, mask), 1 + relative, error))
         lower = sqrt(maximum(minimum(score_of(second, mask), FAR / 10) * (1 - relative) - error, 0.0))
-        store(scratch.floats, 0, lower - upper)
-        store(scratch.ints, 0, best & mask)
-        for lane in range(min(TILE, count - first)):
-            i, margin = uint32(ids[uintp(first + lane)]), scratch.floats[lane]
-            if margin > 0:
-                screen.margins[i] = margin
-                at = relabel(run, i, scratch.ints[lane], at, fresh)
-            else:
-                unsure[n_unsure] = i
-                n_unsure += 1
+        real, unsure = lanes_below(count - first), not_above(lower, upper)
+        if unsure:
+            n_unsure = append_lanes(lists[_UNSURE], n_unsure, real & unsure, load(ids, first))
+        if fresh:  # the rows are consecutive
+            store(screen.margins, ids[first], lower - upper)
+            store(run.labels, ids[first], best & mask)
+        else:
+            store(scratch.floats, first, lower - upper)
+            store(scratch.ints, first, best & mask)
+            moved = unequal(best & mask, load(lists[_OLD], first)) & real & ~unsure
+            n_movers = append_lanes(movers, n_movers, moved, counting_from(first))
+    for place in range(0 if fresh else count):
+        screen.margins[uint32(ids[place])] = scratch.floats[place]
+    for mover in range(n_movers):
+        place = uint32(movers[mover])
+        at = relabel(run, uint32(ids[place]), scratch.ints[place], at, fresh)
     return n_unsure, at
 
 
@@ -196,9 +211,9 @@ def _settle(
 def assign_exactly(
     screen: Margins, rows: Store, run: Run, centers: Centers, start: int, fresh: bool, scratch: Scratch
 ) -> int:
-    ids = scratch.ids[0]
-    count = _list_doubtful(screen.margins, run, start, min(start + run.block, rows.n), fresh, ids)
-    return _settle(screen.margins, rows, run, centers, ids[:count], start, fresh, scratch.doubles)
+    count = _list_doubtful(screen.margins, run, start, min(start + run.block, rows.n), fresh, scratch.ids)
+    doubtful = scratch.ids[_DOUBTFUL][:count]
+    return _settle(screen.margins, rows, run, centers, doubtful, start, fresh, scratch.doubles)
 
 
 def assign_screened(
@@ -210,6 +225,8 @@ def assign_screened(
     fresh: bool,
     scratch: Scratch,
 ) -> int:
-    count = _list_doubtful(screen.margins, run, start, min(start + run.block, rows.n), fresh, scratch.ids[0])
+    count = _list_doubtful(screen.margins, run, start, min(start + run.block, rows.n), fresh, scratch.ids)
     count, at = _screen(screen, rows, run, count, start, fresh, scratch)
-    return _settle(screen.margins, rows, run, centers, scratch.ids[1][:count], at, fresh, scratch.doubles)
+    return _settle(
+        screen.margins, rows, run, centers, scratch.ids[_UNSURE][:count], at, fresh, scratch.doubles
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.cpu.storage import Dense, source
-from kinfold.backends.jit import bare_kernel
+from kinfold.backends.jit import bare_kernel, uint32, uintp
 from kinfold.errors import InputError
 
 TYPICAL_ROWS = 15
@@ -28,13 +28,18 @@ def frozen(array: Any, dtype: Any = None) -> Array:
     return view
 
 
+def sparse_arrays(matrix: Any) -> tuple[Array, Array, Array]:
+    return frozen(matrix.data), frozen(matrix.indices, np.int32), frozen(matrix.indptr, np.int64)
+
+
 @bare_kernel
 def _columns_are_sound(columns: Array, starts: Array, last_seen: Array) -> bool:
     for i in range(len(starts) - 1):
         for at in range(starts[i], starts[i + 1]):
-            if not 0 <= columns[at] < len(last_seen) or last_seen[columns[at]] == i:
+            column = uint32(columns[uintp(at)])
+            if column >= len(last_seen) or last_seen[column] == i:
                 return False
-            last_seen[columns[at]] = i
+            last_seen[column] = i
     return True
 
 
@@ -51,7 +56,7 @@ def as_matrix(data: Any) -> Any:
         return frozen(data, dtype)
     data = data.astype(dtype, copy=False)
     seen = np.full(data.shape[1], -1, np.int32)
-    if not _columns_are_sound(frozen(data.indices, np.int32), frozen(data.indptr, np.int64), seen):
+    if not _columns_are_sound(*sparse_arrays(data)[1:], seen):
         data = data.copy()
         data.check_format()
         data.sum_duplicates()

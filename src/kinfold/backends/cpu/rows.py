@@ -17,6 +17,7 @@ from kinfold.backends.cpu.prepare import (
     frozen,
     not_finite,
     scale_for,
+    sparse_arrays,
     unit_rows,
 )
 from kinfold.backends.cpu.seeding import CpuSeeding
@@ -33,7 +34,12 @@ _COPIED_BYTES = 1 << 22  # a smaller subset is copied, to stay in cache; a large
 
 class CpuRows:
     def __init__(
-        self, matrix: Any, weights: Array | None, metric: Metric, picks: Array | None = None
+        self,
+        matrix: Any,
+        weights: Array | None,
+        metric: Metric,
+        picks: Array | None = None,
+        parent: Store | None = None,
     ) -> None:
         self._matrix, self._picks = matrix, picks
         self.weights, self.metric, self.dtype = weights, metric, matrix.dtype
@@ -50,8 +56,8 @@ class CpuRows:
         if isinstance(matrix, np.ndarray):
             self.store, self.density = Dense(matrix, *shared), float(self.d)
         else:
-            columns, starts = frozen(matrix.indices, np.int32), frozen(matrix.indptr, np.int64)
-            self.store = Sparse(frozen(matrix.data), columns, starts, *shared)
+            arrays = parent[:3] if isinstance(parent, Sparse) else sparse_arrays(matrix)
+            self.store = Sparse(*arrays, *shared)
             self.density = matrix.nnz / matrix.shape[0]
         self._aimless: Array | None = None  # cosine rows of length 0
 
@@ -95,7 +101,7 @@ class CpuRows:
     def blank_centers(self, k: int, dtype: DTypeLike, panels: bool = True) -> Centers:
         lanes, depth = self.lanes(dtype), self.d + isinstance(self.store, Sparse)
         shape = -(-k // lanes) if panels else 0, depth, lanes
-        return Centers(np.zeros((k, self.d)), np.zeros((k, 2)), aligned_zeros(shape, dtype))
+        return Centers(np.zeros((k, self.d)), np.zeros((2, padded(k, lanes))), aligned_zeros(shape, dtype))
 
     def centers(self, points: Array, dtype: DTypeLike) -> Centers:
         centers = self.blank_centers(len(points), dtype)
@@ -143,7 +149,7 @@ class CpuRows:
         if isinstance(self.store, Dense) and len(indices) * self.d * self.dtype.itemsize <= _COPIED_BYTES:
             return CpuRows(frozen(self.block(indices)), weights, self.metric)
         picks = indices if self._picks is None else self._picks[indices]
-        return CpuRows(self._matrix, weights, self.metric, picks)
+        return CpuRows(self._matrix, weights, self.metric, picks, self.store)
 
     def variance(self) -> float:
         run = CpuRows(self._matrix, None, "euclidean", self._picks).start(1)

@@ -214,9 +214,12 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 @primitive
 def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for the two cache lines from array[at] on."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = builder.bitcast(address(context, builder, array, *args), cgutils.voidptr_t)
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, I32(0), I32(3), I32(1)])
+        for line in (pointer, builder.gep(pointer, [I64(63)])):
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, I32(0), I32(3), I32(1)])
 
     return types.void(array, types.intp), generate
 
@@ -339,8 +342,27 @@ def not_above(_: Any, a: Any, b: Any) -> Any:
 
 
 @primitive
-def append_lanes(_: Any, ids: Any, count: Any, mask: Any, first: Any) -> Any:
-    """Put first + lane after ids[:count] for each lane of the mask; return the new count.
+def unequal(_: Any, a: Any, b: Any) -> Any:
+    """The lanes where two integer vectors differ."""
+
+    def build(builder: Any, x: Any, y: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.icmp_signed("!=", x, y), ir.IntType(TILE)), I64)
+
+    return _lanewise(types.int64, (a, b), build)
+
+
+@primitive
+def counting_from(_: Any, first: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        steps = ir.Constant(ir.VectorType(I32, TILE), list(range(TILE)))
+        return builder.add(spread(builder, builder.trunc(args[0], I32), TILE), steps)
+
+    return INTS(types.intp), generate
+
+
+@primitive
+def append_lanes(_: Any, ids: Any, count: Any, mask: Any, values: Any) -> Any:
+    """Put the mask's lanes of `values` after ids[:count], and return the new count.
 
     Up to TILE entries past the new count are overwritten.
     """
@@ -350,12 +372,11 @@ def append_lanes(_: Any, ids: Any, count: Any, mask: Any, first: Any) -> Any:
         for at in (0, LANES):
             bits = builder.trunc(builder.lshr(args[2], I64(at)), ir.IntType(LANES))
             chosen = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
-            start = spread(builder, builder.trunc(args[3], I32), LANES)
-            values = builder.add(start, ir.Constant(kind, list(range(at, at + LANES))))
+            half = shuffle(builder, args[3], args[3], range(at, at + LANES))
             name = f"llvm.experimental.vector.compress.{suffix(kind)}"
-            packed = call(builder, name, kind, [values, chosen, ir.Constant(kind, ir.Undefined)])
+            packed = call(builder, name, kind, [half, chosen, ir.Constant(kind, ir.Undefined)])
             write(builder, address(context, builder, ids, args[0], length), packed)
             length = builder.add(length, builder.zext(builder.ctpop(bits), I64))
         return length
 
-    return types.intp(ids, types.intp, types.int64, types.intp), generate
+    return types.intp(ids, types.intp, types.int64, values), generate

@@ -27,43 +27,41 @@ class Run(NamedTuple):
     moves: Array  # (n + 1, 2): each block's (row, old label) pairs of this pass, from the block's first row
     n_moves: Array  # (blocks,); -1 for a block with a row that is not finite
     sums: Array  # (k, d padded) float64, of weight * (row - origin)
-    clusters: Array  # (k, 8) float64
+    clusters: Array  # (k, 16) float64; two cache lines each keep threads apart
     target: Array  # (k, d): where the centers go next
 
 
 class Scratch(NamedTuple):
     """One thread's working memory."""
 
-    ids: Array  # (2, BLOCK + 2 * TILE) int32: lists of rows
-    starts: Array  # (TILE,) int64: where the rows of a tile begin
+    ids: Array  # (5, BLOCK + 2 * TILE) int32: lists of rows and labels
     tile: Array  # float32
     floats: Array  # float32
     ints: Array  # int32
     doubles: Array  # float64
-    shorts: Array  # int16
+    shorts: Array  # (rows, stride) int16
 
 
 _local = threading.local()
 _KEPT_BYTES = 1 << 23
 
 
-def scratch(depth: int, floats: int, doubles: int, shorts: int) -> Scratch:
+def scratch(depth: int, floats: int, doubles: int, shorts: tuple[int, int]) -> Scratch:
     """This thread's scratch, with a tile of at least this depth and buffers of at least these sizes."""
-    sizes = (padded(depth, TILE) * TILE, floats, doubles, shorts)
+    sizes = padded(depth, TILE) * TILE, floats, doubles
     kept: Scratch | None = getattr(_local, "scratch", None)
-    if kept is not None:
-        have = len(kept.tile), len(kept.floats), len(kept.doubles), len(kept.shorts)
-        if have[0] >= sizes[0] and have[1] >= floats and have[2] >= doubles and have[3] >= shorts:
-            return kept
-        sizes = (max(have[0], sizes[0]), max(have[1], floats), max(have[2], doubles), max(have[3], shorts))
+    roomy = (
+        kept and len(kept.tile) >= sizes[0] and len(kept.floats) >= floats and len(kept.doubles) >= doubles
+    )
+    if kept and roomy and (not shorts[0] or kept.shorts.shape == shorts):
+        return kept
     made = Scratch(
-        np.zeros((2, BLOCK + 2 * TILE), np.int32),
-        np.zeros(TILE, np.int64),
+        aligned_zeros((5, BLOCK + 2 * TILE), np.int32),
         aligned_zeros((max(sizes[0], 2048),), np.float32),
         aligned_zeros((max(sizes[1], 2048),), np.float32),
         aligned_zeros((2 * BLOCK,), np.int32),
         aligned_zeros((max(sizes[2], 2048),), np.float64),
-        aligned_zeros((sizes[3],), np.int16),
+        aligned_zeros(shorts, np.int16),
     )
     _local.scratch = made if sum(array.nbytes for array in made) <= _KEPT_BYTES else None
     return made

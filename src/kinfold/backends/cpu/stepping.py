@@ -1,8 +1,8 @@
 """A team of threads runs assignment passes, and the plain Lloyd steps between them, in one kernel call.
 
-A round has five phases: place the centers, total their drift, assign blocks of rows, tally the moves,
-decide whether to go on. One thread alone adds to a cluster's sums, block after block, so the result has
-the same bits on any number of threads.
+A round has five phases: place the centers, total their drift and lay them out, assign blocks of rows,
+tally the moves, decide whether to go on. One thread alone adds to a cluster's sums, block after block, so
+the result has the same bits on any number of threads.
 """
 
 import math
@@ -16,6 +16,7 @@ from kinfold.backends.cpu.groups import Groups
 from kinfold.backends.cpu.margins import Margins, ScreenedMargins
 from kinfold.backends.cpu.simd import absolute, double_zeros, fma, load_as, load_first, store, total, width
 from kinfold.backends.cpu.state import (
+    BLOCK,
     COUNT,
     GROW,
     PEAK_SUM,
@@ -54,6 +55,7 @@ class Plan(NamedTuple):
     push: float
     unit: bool  # centers have length 1
     single: bool  # centers are rounded to float32, as the caller will receive them
+    keep: bool  # a fresh pass adds to the sums of earlier batches
     parts: int  # tasks that the centers are split into
 
 
@@ -73,7 +75,6 @@ def _place_centers(
         if fresh or cost != 0.0:
             for j in range(run.target.shape[1]):
                 centers.points[c, j] = run.target[c, j]
-            lay_out(rows, centers, c)
             _place(screen, run, centers, c, scratch)
 
 
@@ -115,38 +116,49 @@ def _aim(run: Run, centers: Centers, plan: Plan, c: int) -> None:
 
 
 @routine
+def _add_entries(rows: Store, run: Run, ids: Array, entries: Array, count: int) -> None:
+    for at in range(count):
+        fetch_row(rows, uint32(ids[uintp(min(at + 16, count - 1))]))
+        i, leaving = uint32(ids[at]), entries[at] >> 31
+        c, sign, weight = uint32(entries[at] ^ leaving), float(2 * leaving + 1), weight_of(rows, i)
+        if weight > 0:
+            add_row(rows, i, sign * weight, run.origin, run.sums, c)
+            run.clusters[c, WEIGHT] += sign * weight
+            run.clusters[c, COUNT] += sign
+            run.clusters[c, TOUCHED] = 1.0
+
+
+@routine
 def _tally(
     rows: Store, run: Run, centers: Centers, plan: Plan, span: tuple[int, int], fresh: bool, scratch: Scratch
 ) -> None:
     """Bring the sums and targets of a span of clusters up to date with the labels."""
     (low, high), clusters, ids, entries = span, run.clusters, scratch.ids[0], scratch.ids[1]
-    if fresh:
+    if fresh and not plan.keep:
         for c in range(low, high):
             for j in range(0, run.sums.shape[1], width(double_zeros())):
                 store(run.sums[c], j, double_zeros())
             for j in range(clusters.shape[1]):
                 clusters[c, j] = 0.0
+    count = 0
     for block in range(len(run.n_moves)):
         start = block * run.block
         if run.n_moves[block] < 0:
             return
-        for leaving in range(1 if fresh else 2):
-            count = 0
-            for at in range(start, min(start + run.block, rows.n) if fresh else start + run.n_moves[block]):
-                i = uint32(at if fresh else run.moves[uintp(at), 0])
-                c = run.moves[uintp(at), 1] if leaving else run.labels[i]
-                ids[uintp(count)], entries[uintp(count)] = i, c
-                count += (low <= c) & (c < high)
-            sign = -1.0 if leaving else 1.0
-            for at in range(count):
-                fetch_row(rows, ids[uintp(min(at + 12, count - 1))])
-                i, to = uint32(ids[at]), uint32(entries[at])
-                weight = weight_of(rows, i)
-                if weight > 0:
-                    add_row(rows, i, sign * weight, run.origin, run.sums, to)
-                    clusters[to, WEIGHT] += sign * weight
-                    clusters[to, COUNT] += sign
-                    clusters[to, TOUCHED] = 1.0
+        # Entries gather over several blocks, so that rows can be fetched well ahead. A leaver's is ~cluster.
+        for at in range(start, min(start + run.block, rows.n) if fresh else start + run.n_moves[block]):
+            i = uint32(at if fresh else run.moves[uintp(at), 0])
+            c = run.labels[i]
+            ids[uintp(count)], entries[uintp(count)] = i, c
+            count += uintp(c - low) < uintp(high - low)
+            if not fresh:
+                c = run.moves[uintp(at), 1]
+                ids[uintp(count)], entries[uintp(count)] = i, ~c
+                count += uintp(c - low) < uintp(high - low)
+            if count >= BLOCK:
+                _add_entries(rows, run, ids, entries, count)
+                count = 0
+    _add_entries(rows, run, ids, entries, count)
     for c in range(low, high):
         if fresh or clusters[c, TOUCHED] or clusters[c, SHIFT] != 0.0:
             _aim(run, centers, plan, c)
@@ -198,23 +210,25 @@ def run_rounds(
 ) -> None:
     """Assign the rows to run.target, then take Lloyd steps as far as the plan allows."""
     k, parts, blocks = len(run.target), plan.parts, len(run.n_moves)
-    assigning = parts + 1  # the first task of each phase
+    assigning = parts + 1 + len(centers.panels)  # the first task of each phase
     tallying = assigning + blocks
     deciding = tallying + parts
     while True:
         ticket = next_ticket(gate)
         task = ticket % (deciding + 1)
-        phase = 0 if task < parts else assigning if assigning <= task < tallying else task
-        if tallying <= task < deciding:
-            phase = tallying
+        phase = 0
+        for first in (parts, assigning, tallying, deciding):
+            phase = first if task >= first else phase
         if not wait_for(gate, ticket - task + phase):
             return
         fresh, part = status[FRESH] != 0, task - phase
         span = k * part // parts, k * (part + 1) // parts
         if phase == 0:
             _place_centers(screen, rows, run, centers, span, fresh, scratch)
-        elif phase == parts:
+        elif task == parts:
             _spend_drift(screen, run)
+        elif phase == parts:
+            lay_out(rows, centers, part - 1)
         elif phase == assigning:
             start = part * run.block
             run.n_moves[part] = _assign(screen, rows, run, centers, start, fresh, scratch) - start

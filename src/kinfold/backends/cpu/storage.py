@@ -20,7 +20,7 @@ from kinfold.backends.cpu.simd import (
     width,
     zeros_for,
 )
-from kinfold.backends.jit import by_type, inline, intp
+from kinfold.backends.jit import by_type, inline, intp, uint32, uintp
 
 
 class Dense(NamedTuple):
@@ -48,7 +48,7 @@ class Centers(NamedTuple):
     """Centers laid out for exact costs."""
 
     points: Array  # (k, d) float64
-    sizes: Array  # (k, 2): a center's cost from the zero vector, as a high and a low part; sparse rows only
+    sizes: Array  # (2, k padded): the high and low parts of each cost from the zero vector; sparse rows only
     panels: Array  # (p, d, lanes): the points again, one in each lane; p is 0 where nothing reads them
 
 
@@ -73,7 +73,7 @@ def _size(value: float, manhattan: bool) -> float:
 
 
 @inline
-def _add_exactly(high: float, low: float, value: float) -> tuple[float, float]:
+def _add_exactly(high: Vec, low: Vec, value: Vec) -> tuple[Vec, Vec]:
     """Knuth's two-sum: `low` gathers what rounding takes from `high`."""
     both = high + value
     part = both - high
@@ -107,9 +107,9 @@ def _dense_cost(rows: Dense, i: int, centers: Centers, c: int) -> float:
 
 def _sparse_cost(rows: Sparse, i: int, centers: Centers, c: int) -> float:
     row, stored = source(rows, i), 0.0
-    high, low = centers.sizes[c, 0], centers.sizes[c, 1]
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        center = centers.points[c, rows.columns[at]]
+    high, low = centers.sizes[0, c], centers.sizes[1, c]
+    for at in range(uintp(rows.starts[row]), uintp(rows.starts[row + 1])):
+        center = centers.points[c, uint32(rows.columns[at])]
         stored += _size(rows.values[at] - center, rows.manhattan)
         high, low = _add_exactly(high, low, -_size(center, rows.manhattan))
     return stored + max(high + low, 0.0)
@@ -140,9 +140,13 @@ def _sparse_lanes(rows: Sparse, i: int, centers: Centers, p: int) -> Vec:
     panels, row = centers.panels, source(rows, i)
     depth = panels.shape[1]
     cost = load(panels, ((p + 1) * depth - 1) * panels.shape[2])
-    own = 0.0
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        column, value = load(panels, (p * depth + rows.columns[at]) * width(cost)), float(rows.values[at])
+    own, last = 0.0, uintp(len(rows.columns) - 1)
+    for at in range(uintp(rows.starts[row]), uintp(rows.starts[row + 1])):
+        column, value = (
+            load(panels, (p * depth + uint32(rows.columns[at])) * width(cost)),
+            float(rows.values[at]),
+        )
+        prefetch(panels, (p * depth + uint32(rows.columns[min(at + uintp(12), last)])) * width(cost))
         if rows.manhattan:
             cost = cost + (absolute(column - value) - absolute(column))
         else:
@@ -161,28 +165,29 @@ def _dense_doubt(rows: Dense, i: int, centers: Centers, c: int, cost: float) -> 
 
 def _sparse_doubt(rows: Sparse, i: int, centers: Centers, c: int, cost: float) -> float:
     row = source(rows, i)
-    return 4e-15 * (rows.starts[row + 1] - rows.starts[row] + 8) * (centers.sizes[c, 0] + cost)
+    return 4e-15 * (rows.starts[row + 1] - rows.starts[row] + 8) * (centers.sizes[0, c] + cost)
 
 
 def _dense_add(rows: Dense, i: int, weight: float, origin: Array, sums: Array, c: int) -> None:
     d, like = rows.values.shape[1], double_zeros()
     row, at = source(rows, i) * d, c * sums.shape[1]
-    for j in range(0, d, width(like)):
-        shifted = load_first(rows.values, row + j, d - j, like) - load_as(origin, j, like)
+    j = 0
+    while j + width(like) < d:
+        shifted = load_as(rows.values, row + j, like) - load_as(origin, j, like)
         store(sums, at + j, fma(shifted, weight, load_as(sums, at + j, like)))
+        j += width(like)
+    shifted = load_first(rows.values, row + j, d - j, like) - load_as(origin, j, like)
+    store(sums, at + j, fma(shifted, weight, load_as(sums, at + j, like)))
 
 
 def _sparse_add(rows: Sparse, i: int, weight: float, origin: Array, sums: Array, c: int) -> None:
     row = source(rows, i)
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        sums[c, rows.columns[at]] += weight * rows.values[at]
+    for at in range(uintp(rows.starts[row]), uintp(rows.starts[row + 1])):
+        sums[c, uint32(rows.columns[at])] += weight * rows.values[at]
 
 
 def _dense_fetch(rows: Dense, i: int) -> None:
-    d = rows.values.shape[1]
-    at = source(rows, i) * d
-    prefetch(rows.values, at)
-    prefetch(rows.values, at + min(d - 1, 64 // rows.values.itemsize))
+    prefetch(rows.values, source(rows, i) * rows.values.shape[1])
 
 
 def _sparse_fetch(rows: Sparse, i: int) -> None:
@@ -191,25 +196,28 @@ def _sparse_fetch(rows: Sparse, i: int) -> None:
     prefetch(rows.columns, at)
 
 
-def _fill_lane(rows: Store, centers: Centers, c: int) -> None:
-    points, panels = centers.points, centers.panels
-    if len(panels):
-        p, lane = divmod(c, panels.shape[2])
-        for j in range(points.shape[1]):
-            panels[p, j, lane] = points[c, j]
+def _fill_panel(rows: Store, centers: Centers, p: int) -> None:
+    panel = centers.panels[p]
+    points = centers.points[p * panel.shape[1] : (p + 1) * panel.shape[1]]
+    for first in range(0, points.shape[1], 64):  # a stretch of the panel that stays in cache
+        for lane in range(len(points)):
+            for j in range(uintp(first), uintp(min(first + 64, points.shape[1]))):
+                panel[j, lane] = points[lane, j]
 
 
-_fill_dense_lane = inline(_fill_lane)
+_copy_to_panel = inline(_fill_panel)
 
 
-def _fill_sparse_lane(rows: Sparse, centers: Centers, c: int) -> None:
-    _fill_dense_lane(rows, centers, c)
-    high = low = 0.0
-    for j in range(centers.points.shape[1]):
-        high, low = _add_exactly(high, low, _size(centers.points[c, j], rows.manhattan))
-    centers.sizes[c, 0], centers.sizes[c, 1] = high, low
-    p, lane = divmod(c, centers.panels.shape[2])
-    centers.panels[p, centers.panels.shape[1] - 1, lane] = high + low
+def _fill_sparse_panel(rows: Sparse, centers: Centers, p: int) -> None:
+    _copy_to_panel(rows, centers, p)
+    panel, d = centers.panels[p], centers.points.shape[1]
+    high = low = zeros_for(panel)
+    for j in range(d):
+        column = load(panel, j * width(high))
+        high, low = _add_exactly(high, low, absolute(column) if rows.manhattan else column * column)
+    store(centers.sizes[0], p * width(high), high)
+    store(centers.sizes[1], p * width(high), low)
+    store(panel, d * width(high), high + low)
 
 
 # (rows, i, centers, c): the cost of row i at center c.
@@ -222,5 +230,5 @@ panel_doubt = by_type({Dense: _dense_doubt, Sparse: _sparse_doubt})
 add_row = by_type({Dense: _dense_add, Sparse: _sparse_add})
 # (rows, i): ask for the start of a row ahead of its use.
 fetch_row = by_type({Dense: _dense_fetch, Sparse: _sparse_fetch})
-# (rows, centers, c): bring the panels and sizes into line with centers.points[c].
-lay_out = by_type({Dense: _fill_lane, Sparse: _fill_sparse_lane})
+# (rows, centers, p): bring panel p and its sizes into line with centers.points.
+lay_out = by_type({Dense: _fill_panel, Sparse: _fill_sparse_panel})

@@ -29,7 +29,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
     raw = np.zeros(size + 32, dtype)
-    if size < 2048:  # finding the address would cost more than it saves
-        return raw[:size].reshape(shape)
     skip = -raw.ctypes.data % 64 // raw.itemsize
     return raw[skip : skip + size].reshape(shape)

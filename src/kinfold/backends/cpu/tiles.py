@@ -52,10 +52,8 @@ def _transpose(builder: Any, vectors: list[Any]) -> list[Any]:
 
 def _gatherer(columns: int, partial: bool) -> Callable[..., Any]:
     @primitive
-    def gather(
-        _: Any, values: Any, starts: Any, lane: Any, j: Any, origin: Any, scale: Any, tile: Any
-    ) -> Any:
-        """Fill LANES lanes of the tile from column j on, with the rows at flat indices starts[lane:].
+    def gather(_: Any, values: Any, ids: Any, lane: Any, j: Any, origin: Any, scale: Any, tile: Any) -> Any:
+        """Fill LANES lanes of the tile from column j on, with the rows at ids[lane:].
 
         Floats are stored as (value - origin) * scale. Integers are stored two to a lane, unchanged.
         """
@@ -63,13 +61,12 @@ def _gatherer(columns: int, partial: bool) -> Callable[..., Any]:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             source, column = context.make_array(values)(context, builder, args[0]), args[3]
             floats = isinstance(values.dtype, types.Float)
-            count = builder.sub(builder.extract_value(source.shape, 1), column) if partial else None
+            d = builder.extract_value(source.shape, 1)
+            count = builder.sub(d, column) if partial else None
             pieces = []
             for row in range(LANES):
-                start = builder.load(
-                    address(context, builder, starts, args[1], builder.add(args[2], I64(row)))
-                )
-                pointer = builder.gep(source.data, [start])
+                place = address(context, builder, ids, args[1], builder.add(args[2], I64(row)))
+                pointer = builder.gep(source.data, [builder.mul(builder.zext(builder.load(place), I64), d)])
                 if not floats:
                     pointer = builder.bitcast(pointer, I32.as_pointer())
                 pieces.append(read(builder, builder.gep(pointer, [column]), columns, count))
@@ -87,7 +84,7 @@ def _gatherer(columns: int, partial: bool) -> Callable[..., Any]:
                 at = builder.add(corner, I64(offset * TILE))
                 write(builder, address(context, builder, tile, args[6], at), vector)
 
-        return types.void(values, starts, types.intp, types.intp, origin, types.float64, tile), generate
+        return types.void(values, ids, types.intp, types.intp, origin, types.float64, tile), generate
 
     return gather
 

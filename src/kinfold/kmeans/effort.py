@@ -1,0 +1,43 @@
+"""How much searching a problem gets. It follows from the shape alone, so a seed fixes the result."""
+
+from typing import NamedTuple
+
+from kinfold.backends.protocol import Rows
+from kinfold.kmeans.polishing import swap_cycles
+
+GROWTH = 4  # from one sample to the next
+MANY_CENTERS = 32  # from here on, restarts all end at much the same cost, and only moving centers helps
+
+# CPU cycles for each center that any search may spend, however few the rows.
+_BREATHING_ALLOWANCE, _SWAPPING_ALLOWANCE = 6e5, 3e6
+
+
+class Swaps(NamedTuple):
+    trials: int
+    patience: int  # failures in a row that end the swapping
+    enough: bool  # no other search is needed
+
+
+def sample_sizes(rows: Rows, k: int) -> list[int]:
+    """Ascending. A sparse sample must be large before it is cheaper than its dense centers."""
+    smallest, sizes = max(2000, 30 * k, 20 * rows.d / max(rows.density, 1)), []
+    size = min(rows.n // GROWTH, max(250_000, 250 * k))
+    while size >= smallest and k > 1:
+        sizes.append(size)
+        size //= GROWTH
+    return sizes[::-1]
+
+
+def breaths_for(rows: Rows, whole: int, k: int, effort: float) -> int:
+    """For a sample of `whole` rows. Every sample gets a like share of time, which grows with k."""
+    share = min(max(k / 10, 0.6), 10 if rows.density < 32 else 4) * whole / rows.n
+    cycles = 4e5 + 12 * (rows.n * (10 + rows.density * (0.5 + k / 32)) + 10 * k * rows.d)
+    return int(effort * min(max(4, share, _BREATHING_ALLOWANCE * k / cycles), 2 * k + 2, 40))
+
+
+def swaps_for(rows: Rows, k: int, effort: float) -> Swaps:
+    patience = int(effort * k * k * (3 if k > 3 else 1.5)) + 1
+    # The more rows a cluster has, the less single rows matter.
+    affordable = effort * _SWAPPING_ALLOWANCE * k * min(1, 60 * k / rows.n) ** 2 / swap_cycles(rows, k)
+    enough = affordable >= patience
+    return Swaps(int(min(affordable, 4 * patience) if enough else affordable / 20), patience, enough)
