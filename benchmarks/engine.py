@@ -1,6 +1,6 @@
 """Times kinfold's engine beside its peers and prints Markdown tables. Run it on a quiet machine.
 
-    python benchmarks/engine.py [lloyd default calls shapes] [--only TEXT] [--chart FILE]
+    python benchmarks/engine.py [lloyd avx2 default calls shapes] [--only TEXT] [--chart FILE]
 
 A peer that is not installed is left out.
 """
@@ -10,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -50,11 +51,13 @@ SHAPES = [
 ]
 
 
-def child(script, *arguments):
+def child(script, *arguments, **variables):
     """Run a script in a process of its own, with OpenBLAS free to pick its best kernels."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     command = [sys.executable, Path(__file__).with_name(script), *arguments]
-    return json.loads(subprocess.check_output(command, env=environment, text=True).splitlines()[-1])
+    return json.loads(
+        subprocess.check_output(command, env=environment | variables, text=True).splitlines()[-1]
+    )
 
 
 def race(task, workload, peers):
@@ -89,24 +92,36 @@ def percent(share):
     return "-" if share is None else f"{share:+.3%}"
 
 
-def lloyd(names):
+def lloyd(names, peers=tuple(PEERS)):
     """30 iterations from the same centers. The limit is what 31 passes without pruning must take."""
     limits, ratios = child("limits.py"), {}
     print(
         f"\nMemory {limits['bytes'] / 1e9:.0f} GB/s, float32 arithmetic {limits['flops'] / 1e9:.0f} GFLOP/s"
     )
-    header("workload", "kinfold ms", *PEERS, "speed-up", "cost against sklearn", "time / limit")
+    header("workload", "kinfold ms", *peers, "speed-up", "cost against sklearn", "time / limit")
     for name in names:
-        results, (rows, k, _) = race("lloyd", name, PEERS), workloads.load(name)
+        results, (rows, k, _) = race("lloyd", name, peers), workloads.load(name)
         ours = results["kinfold"]["seconds"]
         ratios[name] = min(result["seconds"] for peer, result in results.items() if peer != "kinfold") / ours
         floors = {"memory": rows.nbytes / limits["bytes"], "arithmetic": 2 * rows.size * k / limits["flops"]}
         bound = max(floors, key=floors.get)
-        times = (milliseconds(results, peer) for peer in ("kinfold", *PEERS))
+        times = (milliseconds(results, peer) for peer in ("kinfold", *peers))
         limit = f"{ours / (31 * floors[bound]):.2f} ({bound})"
         row(name, *times, f"{ratios[name]:.1f}x", percent(cost_gap(results)), limit)
     print(f"\nGeometric mean {geometric_mean(ratios.values()):.1f}x, worst {min(ratios.values()):.1f}x")
     return ratios
+
+
+def avx2(names):
+    """30 iterations with both kinfold and scikit-learn's BLAS held to AVX2, as on most laptops."""
+    header("workload", "kinfold ms", "sklearn ms", "speed-up")
+    held = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
+    ratios = []
+    for name in names:
+        results = {one: child("contenders.py", "lloyd", one, name, **held) for one in ("kinfold", "sklearn")}
+        ratios.append(results["sklearn"]["seconds"] / results["kinfold"]["seconds"])
+        row(name, milliseconds(results, "kinfold"), milliseconds(results, "sklearn"), f"{ratios[-1]:.1f}x")
+    print(f"\nGeometric mean {geometric_mean(ratios):.1f}x, worst {min(ratios):.1f}x")
 
 
 def default(names):
@@ -147,16 +162,17 @@ def draw(ratios, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("tables", nargs="*", default=["lloyd"], help="lloyd, default, calls or shapes")
+    parser.add_argument("tables", nargs="*", default=["lloyd"], help="lloyd, avx2, default, calls or shapes")
     parser.add_argument("--only", default="", help="keep the cases whose name holds this text")
     parser.add_argument("--chart", help="draw the lloyd table into this picture")
     options = parser.parse_args()
     names = [name for name in workloads.WORKLOADS if workloads.FASHION.exists() or "fashion" not in name]
     tables = {
         "lloyd": (lloyd, names),
+        "avx2": (avx2, names),
         "default": (default, names),
         "calls": (calls, CALLS),
-        "shapes": (lloyd, SHAPES),
+        "shapes": (partial(lloyd, peers=("sklearn", "elkan")), SHAPES),
     }
     for table in options.tables:
         run, cases = tables[table]

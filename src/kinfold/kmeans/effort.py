@@ -28,11 +28,24 @@ def sample_sizes(rows: Rows, k: int) -> list[int]:
     return sizes[::-1]
 
 
+def _is_sparse(rows: Rows) -> bool:
+    """Then each step is dear however few the rows, since the centers are dense."""
+    return rows.density < rows.d / 10
+
+
+def rivals_for(rows: Rows, k: int, effort: float) -> int:
+    """Independent searches on the first sample, which the next one judges."""
+    return 3 if effort >= 1 and 1 < k < MANY_CENTERS and not _is_sparse(rows) else 1
+
+
 def breaths_for(rows: Rows, whole: int, k: int, effort: float) -> int:
     """For a sample of `whole` rows. Every sample gets a like share of time, which grows with k."""
-    share = min(max(k / 10, 0.6), 10 if rows.density < 32 else 4) * whole / rows.n
-    cycles = 4e5 + 12 * (rows.n * (10 + rows.density * (0.5 + k / 32)) + 10 * k * rows.d)
-    return int(effort * min(max(4, share, _BREATHING_ALLOWANCE * k / cycles), 2 * k + 2, 40))
+    per_row, fixed = 12 * (10 + rows.density * (0.5 + k / 32)), 4e5 + 120 * k * rows.d
+    cycles = fixed + rows.n * per_row
+    share = min(max(k / 10, 0.6), 10 if rows.density < 32 else 4)
+    share *= (fixed + whole * per_row) / cycles if _is_sparse(rows) else whole / rows.n
+    least = 2 if _is_sparse(rows) else 4
+    return int(effort * min(max(least, share, _BREATHING_ALLOWANCE * k / cycles), 2 * k + 2, 40))
 
 
 def swaps_for(rows: Rows, k: int, effort: float) -> Swaps:

@@ -21,7 +21,7 @@ def rough_centers(rows: Rows, k: int, rng: np.random.Generator) -> Array:
 
 
 def importance_samples(rows: Rows, centers: Array, sizes: list[int], rng: np.random.Generator) -> list[Rows]:
-    """A sample of about each size, from one pass. Each holds the smaller ones.
+    """A sample of about each ascending size. Each is drawn from the next larger.
 
     A row is likelier to be kept if it is far from these centers or in a light cluster, and its weight
     makes up for that, so a sample's cost estimates the whole's without bias.
@@ -31,8 +31,8 @@ def importance_samples(rows: Rows, centers: Array, sizes: list[int], rng: np.ran
     cost, used = run.cluster_costs().sum(), weights > 0
     per_cost = 0.4 / cost if cost > 0 else 0.0
     per_cluster = 0.4 / weights.sum() + np.divide(0.2 / used.sum(), weights, out=0 * weights, where=used)
-    seed = int(rng.integers(2**62))
-    return [run.sample(size * per_cost, size * per_cluster, seed) for size in sizes]
+    sample = run.sample(sizes[-1] * per_cost, sizes[-1] * per_cluster, int(rng.integers(2**62)))
+    return [*importance_samples(sample, centers, sizes[:-1], rng), sample] if sizes[1:] else [sample]
 
 
 def folded(rows: Rows, k: int) -> Rows:

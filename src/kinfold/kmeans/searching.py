@@ -7,14 +7,13 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
 from kinfold.kmeans.breathing import Solution, cheapest, hurry, improve, settle
-from kinfold.kmeans.effort import GROWTH, MANY_CENTERS, breaths_for, sample_sizes, swaps_for
+from kinfold.kmeans.effort import GROWTH, MANY_CENTERS, breaths_for, rivals_for, sample_sizes, swaps_for
 from kinfold.kmeans.lloyd import Descent, Fit, as_centers, descend
 from kinfold.kmeans.polishing import polish
 from kinfold.kmeans.sampling import importance_samples, rough_centers
 from kinfold.kmeans.seeding import seed_by_distance
 
 _EXACT_ROWS = 20_000  # up to here, the last descent goes on until no row moves
-_RIVALS = 3  # independent searches on the first sample, which the next one judges
 
 
 def deepen(
@@ -84,7 +83,7 @@ def search(
 
     if not sizes and swaps_for(rows, k, effort).enough:
         return deepen(rows, seed(), effort, rng, max_iter, rows.n).finish()
-    rivals = _RIVALS if start is None and effort >= 1 and 1 < k < MANY_CENTERS else 1
+    rivals = rivals_for(rows, k, effort) if start is None else 1
     # Only many rows to a cluster can tell the optima of many centers apart.
     close_calls = k >= MANY_CENTERS and bool(sizes) and rows.n <= sizes[-1] * (GROWTH + 1)
     if close_calls or (rivals > 1 and len(levels) == 1):

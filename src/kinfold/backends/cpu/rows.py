@@ -56,8 +56,8 @@ class CpuRows:
         if isinstance(matrix, np.ndarray):
             self.store, self.density = Dense(matrix, *shared), float(self.d)
         else:
-            arrays = parent[:3] if isinstance(parent, Sparse) else sparse_arrays(matrix)
-            self.store = Sparse(*arrays, *shared)
+            values, columns, starts = parent[:3] if isinstance(parent, Sparse) else sparse_arrays(matrix)
+            self.store = Sparse(values, columns, starts, *shared)
             self.density = matrix.nnz / matrix.shape[0]
         self._aimless: Array | None = None  # cosine rows of length 0
 
