@@ -37,6 +37,12 @@ def test_every_shape_gets_nearest_centers(n, d, k, dtype):
     walk(points[:n], points[n:].astype(np.float64))
 
 
+@pytest.mark.parametrize(("n", "d", "k"), [(600, 2, 5000), (90, 4500, 3)])
+def test_very_many_centers_or_columns(n, d, k):
+    points = oracle.blobs(n + k, d, 5)[0].astype(np.float32)
+    walk(points[:n], points[n:].astype(np.float64), steps=3)
+
+
 def far_pairs(points):
     return points * 0.01 + 1e3 * (np.arange(len(points))[:, None] % 3)
 
