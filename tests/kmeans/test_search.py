@@ -99,6 +99,12 @@ def test_fewer_distinct_rows_than_k(distinct, copies):
     assert fit.cost < 1e-12
 
 
+def test_rows_one_float32_step_apart_can_fill_a_cluster():
+    values = np.array([1e4, np.nextafter(np.float32(1e4), np.float32(2e4))], np.float32)
+    rows = as_rows(np.repeat(values, [9, 1])[:, None])
+    assert kmeans.refine(rows, np.array([[1e4], [0.0]])).weights.tolist() == [9, 1]
+
+
 def test_weights_count_in_every_step():
     points = np.array([[0.0], [10.0], [500.0], [9e9]])
     for seed in range(10):

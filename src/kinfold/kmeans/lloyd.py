@@ -57,7 +57,8 @@ def _refill(rows: Rows, run: Assignment, step: Step, centers: Array) -> bool:
     empty, weights = np.flatnonzero(step.weights == 0), step.weights.copy()
     far = run.farthest(len(empty))
     # The mean of equal rows differs from them by rounding, which is no reason to split them.
-    rounding = 1e-10 * np.ptp(step.centers, axis=0) + 2 * np.finfo(rows.dtype).eps * np.abs(far.points)
+    precision = np.finfo(rows.dtype if rows.metric == "cosine" else np.float64).eps
+    rounding = 1e-10 * np.ptp(step.centers, axis=0) + 2 * precision * np.abs(far.points)
     apart = (np.abs(far.points - step.centers[far.labels]) > rounding).any(axis=1)
     for c, point, old, weight in zip(empty, *(part[apart] for part in far), strict=False):
         centers[c] = point
