@@ -175,6 +175,8 @@ def _value(value: Any, kind: object, name: str, where: str) -> object:
             return value
         wanted = f"text in quotes, of at most {_LONGEST_TEXT} characters"
     else:
+        if name == "holidays" and isinstance(value, list):  # TOML has dates of its own, without quotes
+            value = [str(each) if type(each) is date else each for each in value]
         if isinstance(value, list | tuple) and all(map(_is_text, value)):
             return tuple(value)
         wanted = 'a list of short texts in quotes, as ["a", "b"]'

@@ -10,6 +10,7 @@ from kinfold.expenses.assumptions import Assumptions
 from kinfold.expenses.matching import first_word, folded, header_words
 from kinfold.expenses.options import LedgerOptions
 from kinfold.study.options import flag
+from kinfold.table.join import Join
 from kinfold.table.kinds import find_kind
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.parse.formats import Parsed
@@ -51,8 +52,9 @@ _PERSON = _any_of(
 _ROLE = _any_of("role job title position grade department dept team division abteilung")
 _PRIVATE = _any_of("address e-mail phone manager approver approved authorised authorized supervisor")
 _KEY = _any_of("id no nr num number code ref reference key")
-_LATE_DATE = _any_of("post* due paid payment approv* submit* report* statement settle* hire* birth* start")
-_SIDE_AMOUNT = _any_of("balance limit rate quantity qty tip fee credit original foreign budget salary")
+_LATE_DATE = _any_of("post* due paid payment approv* submit* report* statement settle* start")
+_CAREER = _any_of("hire-date hired date-of-hire birth* dob salary")
+_SIDE_AMOUNT = _any_of("balance limit rate quantity qty tip fee credit original foreign budget")
 _TAX = re.compile(
     r"^(?!.*\b(?:pre|before|after|(?:in|ex)c?l?(?:uding)?) ).*\b(?:tax|vat|[gh]st|mwst|tva|iva)\b"
 )
@@ -116,7 +118,12 @@ class _Column:
 
 
 def find_roles(
-    table: Table, read: ReadOptions, given: LedgerOptions, assumptions: Assumptions, barred: Collection[str]
+    table: Table,
+    read: ReadOptions,
+    given: LedgerOptions,
+    assumptions: Assumptions,
+    barred: Collection[str],
+    join: Join | None,
 ) -> Roles:
     """Settle the roles. A `barred` column gets one only if the user names it."""
     named = _named(table, given)
@@ -128,6 +135,14 @@ def find_roles(
     ]
     free = [each for each in columns if each.parsed.values.count() or each.parsed.problem]
     doubts: list[str] = []
+    # An employee table's start date, salary or notes are about the person, and must reach no score.
+    of_people = join is not None and (
+        _PERSON.search(header_words(join.on)) or [join.on] == named.get("employee")
+    )
+    personal = {name for _, name in join.columns} if join and of_people else set()
+
+    def own() -> list[_Column]:
+        return [each for each in free if each.name not in personal and not each.says(_CAREER)]
 
     def settle(role: str, candidates: Iterable[_Column]) -> str | None:
         if role in named:
@@ -136,9 +151,9 @@ def find_roles(
             free.remove(best)
         return best.name if best else None
 
-    date = settle("date", _dates(free))
-    time = settle("time", (each for each in free if date and _is_clock(each)))
-    amounts = _amounts(free)
+    date = settle("date", _dates(own()))
+    time = settle("time", (each for each in own() if date and _is_clock(each)))
+    amounts = _amounts(own())
     if (amount := settle("amount", amounts)) is None:
         raise InputError(
             f"No column of {table.name} looks like the amount spent. Name it with --amount, "
@@ -153,8 +168,8 @@ def find_roles(
     role = settle("role", (each for each in free if each.says(_ROLE) and not each.says(_TEXT, *_CATEGORY)))
 
     familiar = [word for group in (*assumptions.category, *assumptions.words) for word in group.words]
-    category = settle("category", _categories(_wordy(free), familiar, "text" in named))
-    text = named.get("text") or _texts(_wordy(free), familiar, category)
+    category = settle("category", _categories(_wordy(own()), familiar, "text" in named))
+    text = named.get("text") or _texts(_wordy(own()), familiar, category)
     return Roles(date, time, amount, category, tuple(text), employee, employee_name, role, tuple(doubts))
 
 

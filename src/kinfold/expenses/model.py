@@ -14,6 +14,7 @@ from kinfold.study.our_columns import kept_names
 from kinfold.table.source import ReadOptions, Table
 
 _SECTION = "expenses"
+_FEW_REFUNDS = 2  # so few may be all of a small file by chance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,10 +27,15 @@ class ExpenseModel(Model):
         scored = self.scorer.score(table, reading)
         encoded = {recipe.name for recipe in self.encoding.recipes}  # these have had their say
         remarks = [each for name, some in scored.warnings.items() if name not in encoded for each in some]
-        if (refunds := int((scored.facts["amount"] < 0).sum())) > rows.height / 2:
+        if (refunds := int((scored.facts["amount"] < 0).sum())) > max(rows.height / 2, _FEW_REFUNDS):
             remarks.append(
                 f"In {refunds:,} of {rows.height:,} rows the amount has the sign that a refund had in the "
                 "model's ledger, and was scored as one. Check how this file writes spending."
+            )
+        if not self.scorer.by_month and (months := int(scored.facts["by_month"].sum())):
+            remarks.append(
+                f"In {months:,} of {rows.height:,} rows the date names only a month, so days off count for "
+                "nothing there."
             )
         return with_scores(rows, scored.scores), remarks
 

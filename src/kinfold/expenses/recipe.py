@@ -38,14 +38,24 @@ def run_expenses(
     table, options, reading = loaded.table, loaded.options, read_options(options)
     earlier = added_columns(table.frame.columns)
     barred = {*options.ignore, options.truth or "", *earlier, *(SCORE_COLUMNS if earlier else ())}
-    roles = find_roles(table, reading, ledger, assumptions, barred)
+    roles = find_roles(table, reading, ledger, assumptions, barred, loaded.intake.join)
     scorer = Scorer.fit(table, reading, roles, assumptions)
     scored = scorer.score(table, reading)
 
     split = _split_options(options, roles, ledger.with_employee, assumptions.days.country)
     outcome = run_loaded(replace(loaded, options=split), command, progress)
-    parsing = (each for some in scored.warnings.values() for each in some)
-    warnings = (*roles.doubts, *_gaps(roles, scorer), *outcome.result.warnings, *parsing)
+    read = (*table.notes, *(each for some in scored.warnings.values() for each in some))
+    warnings = (
+        *roles.doubts,
+        *_gaps(roles, scorer),
+        *(each for each in outcome.result.warnings if each in read),
+        *(each for some in scored.warnings.values() for each in some),
+        *(
+            f"For the split only, not the scores: {each}"
+            for each in outcome.result.warnings
+            if each not in read
+        ),
+    )
     result = replace(
         outcome.result,
         columns=tuple(_explained(plan, roles, options) for plan in outcome.result.columns),
@@ -86,6 +96,11 @@ def _gaps(roles: Roles, scorer: Scorer) -> Iterator[str]:
     """Assumptions that this ledger gives no chance to apply."""
     if roles.date is None:
         yield "No date column was found, so days off count for nothing. If there is one, name it with --date."
+    if scorer.by_month:
+        yield (
+            f"{roles.date!r} names only months, so days off count for nothing. "
+            "If another column has the day, name it with --date."
+        )
     if roles.category is None and not roles.text:
         yield (
             "No category or text column was found, so the scores rest on dates and amounts alone. "

@@ -38,6 +38,8 @@ class Employee:
 class Item:
     row: int  # from 0
     date: datetime | None
+    by_month: bool  # the date stands for its whole month
+    hour: float | None
     amount: float | None
     category: str | None
     text: str | None

@@ -14,7 +14,7 @@ from kinfold.expenses.columns import Roles
 from kinfold.expenses.matching import first_word, folded
 from kinfold.study.options import flag
 from kinfold.table.features.dates import days_off
-from kinfold.table.parse.cells import by_distinct
+from kinfold.table.parse.cells import as_text, by_distinct
 from kinfold.table.parse.columns import detect_column, parse_column
 from kinfold.table.parse.formats import Format, Kind, Parsed
 from kinfold.table.read.names import find_column
@@ -31,6 +31,8 @@ KIND_OF_ROLE: dict[str, Kind] = {
     "text": "text",
 }
 _FRIDAY, _SATURDAY = 5, 6
+_FIELD = r"(?:[0-9]{1,4}|\p{L}{3,10})"
+_NO_DAY = rf"^\s*{_FIELD}[-/., 年년]+{_FIELD}[.月월]?\s*$"  # 2024-06, Jun 24
 _LEAST_RATIO = 2.0  # where amounts hardly vary, one must be half or twice the median for the full points
 
 _Signal = tuple[pl.Expr, pl.Expr]  # points, 0 where it does not apply, and the reason in words
@@ -71,7 +73,7 @@ class AmountScale:
 @dataclass(frozen=True, eq=False)
 class Scored:
     scores: pl.DataFrame  # SCORE_COLUMNS
-    facts: pl.DataFrame  # what was read: date, hour, amount (spending above zero), category, text
+    facts: pl.DataFrame  # what was read: date, by_month, hour, amount (spending above zero), category, text
     warnings: Mapping[str, tuple[str, ...]]  # from parsing, by column
 
 
@@ -80,21 +82,31 @@ class Scorer:
     assumptions: Assumptions
     sources: tuple[Source, ...]
     scale: AmountScale
+    by_month: bool  # the ledger writes each month as its first or its last day
 
     @classmethod
     def fit(cls, table: Table, read: ReadOptions, roles: Roles, assumptions: Assumptions) -> Self:
         parsed = {name: _detected(table, read, role, name) for role, name in roles.scored}
         sources = tuple(Source(role, name, parsed[name].format) for role, name in roles.scored)
-        return cls(assumptions, sources, AmountScale.fit(parsed[roles.amount].values, roles.amount))
+        scale = AmountScale.fit(parsed[roles.amount].values, roles.amount)
+        by_month = roles.date is not None and any(each.all() for each in _edges(parsed[roles.date].values))
+        return cls(assumptions, sources, scale, by_month)
 
     def score(self, table: Table, read: ReadOptions) -> Scored:
-        parsed = {
-            each: parse_column(table, find_column(table, each.name, "The personal score"), each.format, read)
-            for each in self.sources
-        }
+        names = {each: find_column(table, each.name, "The personal score") for each in self.sources}
+        parsed = {each: parse_column(table, name, each.format, read) for each, name in names.items()}
         facts = self._facts({source: column.values for source, column in parsed.items()})
+        written = next((table.cells(name) for each, name in names.items() if each.role == "date"), None)
+        facts = facts.with_columns(by_month=self._lacks_day(facts["date"], written))
         warnings = {source.name: column.warnings for source, column in parsed.items()}
         return Scored(self._scores(facts), facts, warnings)
+
+    def _lacks_day(self, dates: pl.Series, written: pl.Series | None) -> pl.Series:
+        """Which dates stand for a whole month. The weekday that such a date falls on means nothing."""
+        first, last = _edges(dates)
+        if self.by_month or written is None:
+            return (first | last).fill_null(False)
+        return (first & as_text(written).str.contains(_NO_DAY)).fill_null(False)
 
     def _facts(self, values: Mapping[Source, pl.Series]) -> pl.DataFrame:
         def of(role: str, dtype: Any) -> list[pl.Expr]:
@@ -113,6 +125,7 @@ class Scorer:
 
     def _scores(self, facts: pl.DataFrame) -> pl.DataFrame:
         assumptions, limits = self.assumptions, self.assumptions.score
+        facts = facts.with_columns(pl.when(~pl.col("by_month")).then(pl.col("date", "hour"))).drop("by_month")
         signals = [
             _day_signal(facts["date"], assumptions.days),
             _amount_signal(self.scale, assumptions.amount),
@@ -153,6 +166,7 @@ class Scorer:
             "assumptions": self.assumptions.to_data(),
             "columns": [vars(each) | {"format": each.format.to_data()} for each in self.sources],
             "amounts": asdict(self.scale),
+            "by_month": self.by_month,
         }
 
     @classmethod
@@ -164,7 +178,13 @@ class Scorer:
         roles = {each.role for each in sources}
         if "amount" not in roles or any(KIND_OF_ROLE[each.role] != each.format.kind for each in sources):
             raise ValueError("its expense columns are not valid")
-        return cls(Assumptions.from_data(data["assumptions"]), sources, AmountScale(**data["amounts"]))
+        assumptions, scale = Assumptions.from_data(data["assumptions"]), AmountScale(**data["amounts"])
+        return cls(assumptions, sources, scale, bool(data["by_month"]))
+
+
+def _edges(dates: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Which dates are the first of a month, and which the last, with no time of day."""
+    return dates == dates.dt.truncate("1mo"), dates == dates.dt.truncate("1d").dt.month_end()
 
 
 def _detected(table: Table, read: ReadOptions, role: str, name: str) -> Parsed:
