@@ -123,3 +123,19 @@ planner.fit_encoding(read.read_table(sys.argv[1]), source.ReadOptions(), plan.Pl
 assert not {"sklearn", "scipy", "pandas", "holidays", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "table.csv"], check=True)
+
+
+def test_a_long_table_is_encoded_in_slices_as_it_is_whole(monkeypatch):
+    rng = np.random.default_rng(0)
+    amounts = rng.normal(size=500)
+    amounts[[3, 250, 499]], amounts[7] = [900, -800, 700], np.nan
+    days = (np.datetime64("2024-01-01") + rng.integers(300, size=500)).astype(str)
+    source = {"amount": amounts, "day": days, "shop": rng.choice(["a", "A", "b", ""], 500)}
+    whole = fit(source)[1]
+    for module in ("slicing", "recipe"):
+        monkeypatch.setattr(f"kinfold.table.{module}.SLICE_ROWS", 256)
+    sliced = fit(source)[1]
+    np.testing.assert_array_equal(sliced.matrix, whole.matrix)
+    assert sliced.values.equals(whole.values)
+    assert sliced.odd["amount"].rows.tolist() == [3, 250, 499]
+    np.testing.assert_array_equal(sliced.odd["amount"].scores, whole.odd["amount"].scores)

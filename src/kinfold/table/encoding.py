@@ -9,13 +9,12 @@ import polars as pl
 
 from kinfold.arrays import Array
 from kinfold.errors import InputError
-from kinfold.table.features.block import Block
 from kinfold.table.parse.cells import shown
 from kinfold.table.parse.columns import parse_column
 from kinfold.table.parse.formats import Parsed
 from kinfold.table.plan import ColumnPlan, Encoded, Scale
 from kinfold.table.read.names import match_column
-from kinfold.table.recipe import Recipe, feature_slices
+from kinfold.table.recipe import Marks, Recipe, feature_slices
 from kinfold.table.source import ReadOptions, Table
 from kinfold.table.stored import dump, load, require
 
@@ -69,14 +68,13 @@ class Encoding:
         blank = np.ones(n_rows, dtype=bool)
         odd, unseen, warnings = {}, {}, []
         for recipe, place in zip(self.recipes, feature_slices(self.recipes), strict=True):
-            tidied[recipe.name], block = recipe.apply(values[recipe.name])
-            block.write(matrix[:, place], recipe.gains)
-            blank &= block.silent
-            if block.odd is not None and len(block.odd.rows):
-                odd[recipe.name] = block.odd
-            if block.unseen is not None and block.unseen.any():
-                unseen[recipe.name] = np.flatnonzero(block.unseen)
-            warnings += _warnings(recipe, tidied[recipe.name], block)
+            tidied[recipe.name], marks = recipe.write(values[recipe.name], matrix[:, place])
+            blank &= marks.silent
+            if marks.odd is not None and len(marks.odd.rows):
+                odd[recipe.name] = marks.odd
+            if marks.unseen is not None and marks.unseen.any():
+                unseen[recipe.name] = np.flatnonzero(marks.unseen)
+            warnings += _warnings(recipe, tidied[recipe.name], marks)
         return Encoded(matrix, pl.DataFrame(tidied), None, blank, odd, unseen, tuple(warnings))
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -91,14 +89,14 @@ class Encoding:
         return encoding
 
 
-def _warnings(recipe: Recipe, values: pl.Series, block: Block) -> list[str]:
-    if block.unseen is not None and block.unseen.any():
-        new = values.filter(block.unseen)
+def _warnings(recipe: Recipe, values: pl.Series, marks: Marks) -> list[str]:
+    if marks.unseen is not None and marks.unseen.any():
+        new = values.filter(marks.unseen)
         return [
             f"Column {recipe.name!r}: {len(new):,} of {len(values):,} rows hold a level that the model "
             f"has not seen ({shown(new)}), and were placed by their other columns."
         ]
-    wordless = int(block.silent.sum()) - values.null_count()
+    wordless = int(marks.silent.sum()) - values.null_count()
     if recipe.kind == "text" and wordless > 0.05 * len(values):
         return [
             f"Column {recipe.name!r}: the text of {wordless:,} of {len(values):,} rows has no word in the "

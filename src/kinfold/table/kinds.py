@@ -12,6 +12,7 @@ from kinfold.table.features.distribution import Distribution
 from kinfold.table.features.words import UNSPACED
 from kinfold.table.parse.formats import Format
 from kinfold.table.plan import Kind
+from kinfold.table.slicing import distinct_of
 
 _ROUNDING = 1e-13  # differences below this share of a value are arithmetic noise
 _SAMPLE = 2000
@@ -61,7 +62,7 @@ def is_constant(column: Distribution) -> bool:
 
 
 def _among_strings(name: str, values: pl.Series, insisted: bool) -> Finding:
-    distinct = values.unique().drop_nulls()
+    distinct = distinct_of(values)
     count, n_rows = len(distinct), values.count()
     sample = distinct
     if count > _SAMPLE:

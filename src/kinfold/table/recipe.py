@@ -13,7 +13,8 @@ from kinfold.table.features.dates import DateCoder
 from kinfold.table.features.numbers import NumberCoder
 from kinfold.table.features.text import TextCoder
 from kinfold.table.parse.formats import Format
-from kinfold.table.plan import LARGEST_WEIGHT, Kind
+from kinfold.table.plan import LARGEST_WEIGHT, Kind, OddCells
+from kinfold.table.slicing import SLICE_ROWS, slices
 from kinfold.table.stored import require
 
 Coder = NumberCoder | CategoryCoder | DateCoder | TextCoder
@@ -24,6 +25,15 @@ _KINDS: dict[type, Kind] = {
     DateCoder: "date",
     TextCoder: "text",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """What is left of a block once its features are written."""
+
+    silent: Array
+    odd: OddCells | None
+    unseen: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,22 @@ class Recipe:
             return values, self.coder.encode(values)
         found = levels_of(values, None)
         return self.coder.spelt(found), self.coder.encode(found)
+
+    def write(self, values: pl.Series, out: Array) -> tuple[pl.Series, Marks]:
+        """Like `apply`, with the features written to `out` (n, width)."""
+        if not isinstance(self.coder, NumberCoder | DateCoder) or len(values) <= SLICE_ROWS:
+            values, block = self.apply(values)
+            block.write(out, self.gains)
+            return values, Marks(block.silent, block.odd, block.unseen)
+        # These coders make several arrays as long as their input, just when the matrix is held too.
+        silent, rows, scores = np.empty(len(values), dtype=bool), [], []
+        for part in slices(len(values)):
+            marks = self.write(values[part], out[part])[1]
+            silent[part] = marks.silent
+            if marks.odd is not None:
+                rows.append(marks.odd.rows + part.start)
+                scores.append(marks.odd.scores)
+        return values, Marks(silent, OddCells(np.concatenate(rows), np.concatenate(scores)), None)
 
 
 def levels_of(values: pl.Series, weights: Array | None) -> Levels:

@@ -59,7 +59,7 @@ def _correlations(recipes: Sequence[Recipe], values: Mapping[str, pl.Series], we
         weights = None if weights is None else weights[rows]
     features = np.empty((len(columns[0]), slices[-1].stop), order="F")
     for recipe, column, place in zip(recipes, columns, slices, strict=True):
-        recipe.apply(column)[1].write(features[:, place], recipe.gains)
+        recipe.write(column, features[:, place])
     shares = np.ones(len(features)) if weights is None else weights
     features -= np.average(features, axis=0, weights=shares)
     features *= np.sqrt(shares)[:, None]

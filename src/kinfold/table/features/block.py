@@ -7,6 +7,7 @@ import polars as pl
 
 from kinfold.arrays import Array
 from kinfold.table.plan import OddCells
+from kinfold.table.slicing import distinct_of, slices
 
 _ROWS_AT_ONCE = 8192
 
@@ -32,9 +33,11 @@ class Block:
 
 def factorize(values: pl.Series) -> tuple[pl.Series, Array]:
     """Return the sorted distinct strings and each row's index in them; a null gets the index past the end."""
-    distinct = values.unique().drop_nulls().sort()
-    lines = values.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(len(distinct))
-    return distinct, lines.to_numpy()
+    distinct = distinct_of(values).sort()
+    levels, lines = pl.Enum(distinct), np.empty(len(values), dtype=np.uint32)
+    for part in slices(len(values)):
+        lines[part] = values[part].cast(levels).to_physical().cast(pl.UInt32).fill_null(len(distinct))
+    return distinct, lines
 
 
 def total_by(lines: Array, weights: Array | None, size: int) -> Array:

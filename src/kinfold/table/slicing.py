@@ -1,0 +1,24 @@
+"""Long columns a slice at a time, so that intermediate copies stay small."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+SLICE_ROWS = 2**16
+
+
+def slices(length: int) -> list[slice]:
+    """At least one slice, so that an empty column keeps its type."""
+    return [slice(start, start + SLICE_ROWS) for start in range(0, max(length, 1), SLICE_ROWS)]
+
+
+def by_slice(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`convert(cells)`, for a function that takes each cell by itself."""
+    return pl.concat([convert(cells[part]) for part in slices(len(cells))], rechunk=False)
+
+
+def distinct_of(cells: pl.Series) -> pl.Series:
+    """The different values, in any order and without null."""
+    if len(cells) > SLICE_ROWS and 16 * cells.head(SLICE_ROWS // 4).n_unique() < SLICE_ROWS // 4:
+        cells = by_slice(cells, pl.Series.unique)
+    return cells.unique().drop_nulls()
