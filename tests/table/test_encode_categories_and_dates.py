@@ -133,3 +133,8 @@ def test_the_date_order_is_stored_and_ids_are_not_dates():
     encoding = reloaded(fit({"day": days, "claim": [f"2019-{457 + 31 * i:04}" for i in range(10)]})[0])
     assert [(plan.kind, plan.used) for plan in encoding.columns] == [("date", True), ("identifier", False)]
     assert encode(encoding, {"day": ["03/04/2024"]}).values["day"][0] == datetime(2024, 4, 3)
+
+
+def test_a_closing_full_stop_or_an_invisible_character_makes_no_new_level():
+    answers = ["Agree", "Agree", "Agree.", "Ａｇ\u200bree", "同意", "同意", "同意。", "v1.", "v1"]
+    assert fit({"q": answers})[0].feature_names == ("q=Agree", "q=v1", "q=v1.", "q=同意")

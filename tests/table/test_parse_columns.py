@@ -232,7 +232,9 @@ def test_ambiguity_names_the_option_that_settles_it(csv, cells, option, settled)
         ("x;y\n1,234;2.5\n950;3\n", 1234, False),
         ('x,y\n"1,234","2,5"\n950,3\n', 1.234, False),
         ("x,y\n1.234,2\n950,3\n", 1.234, False),
-        ('x,y\n"1,234",2\n950,3\n', 1234, True),
+        ('x,y\n"1,234",2\n950,3\n', 1234, False),
+        ('x,y\n"1,250",2\n7,3\n', 1250, False),
+        ('x,y\n"1,234",2\n"2,345",3\n', 1234, True),
         ("x;y\n1,234;2\n2,500;3\n", 1.234, True),
         ("x,y\n01/02/2024,12/25/2024\n", dt.datetime(2024, 1, 2), False),
         ("x,y\n01.02.2024,1\n", dt.datetime(2024, 2, 1), False),
@@ -335,3 +337,49 @@ def test_a_batch_is_read_by_the_evidence_of_its_whole_file(tmp_path, monkeypatch
     assert {parse_column(batch, "x", trained, DEFAULTS).values[0] for batch in batches} == {
         dt.datetime(2024, 4, 3)
     }
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['x,y\n"1,234",2\n2,3\n', 'x,y\n"1,250",2\n4000,3\n', "x;y\n1,234;2\n4000;3\n"],
+)
+def test_no_guess_where_it_would_change_how_the_values_compare(csv, content):
+    assert "--decimal" in detect_column(csv(content), "x", DEFAULTS).problem
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,200.50 CR", "£30.00 DR", "0.00"], [1200.5, -30, 0]),
+        (["12.50", "30.00Cr", "7.25"], [12.5, -30, 7.25]),
+        (["1.200,50 H", "30,00 S"], [1200.5, -30]),
+        (["1.200,50+", "30,00-"], [1200.5, -30]),
+        (['="12"', '="7.5"', '=""'], [12, 7.5, None]),
+        (["1 - Poor", "2", "3", "4", "5 (very good)"], [1, 2, 3, 4, 5]),
+        ([*map(str, range(11)), "<0.5", "> 90", "3.5*", "4 p", "6[1]"], [*range(11), 0.5, 90, 3.5, 4, 6]),
+    ],
+)
+def test_marks_around_numbers(cells, expected):
+    parsed = detect(cells)
+    assert (parsed.values.to_list(), parsed.unparsed, parsed.problem) == (expected, 0, None)
+    assert [reparse(parsed, [cell])[0] for cell in cells] == expected
+
+
+def test_bounds_among_a_few_levels_are_levels():
+    cells = ["<1", "1", "2", "3", ">3"] * 5
+    assert detect(cells).values.to_list() == cells
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024/03/04 8:30:00 PM GMT+1",
+        "2024-03-04 20:30:00 +0100 CET",
+        "2024-03-04T20:30:00+01:00[Europe/Paris]",
+        "Mon Mar  4 20:30:00 2024",
+        "Mon Mar 04 20:30:00 +0000 2024",
+        "Mon Mar 04 2024 20:30:00 GMT+0100 (Central European Standard Time)",
+    ],
+)
+def test_stamps_as_forms_and_programs_write_them(cell):
+    assert detect([cell] * 3).values.to_list() == [dt.datetime(2024, 3, 4, 20, 30)] * 3

@@ -121,8 +121,9 @@ def describe_category(coder: CategoryCoder) -> str:
 
 
 def fold(text: pl.Series) -> pl.Series:
-    """Text with differences of case, spacing and Unicode form removed."""
-    return text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    """Text with differences of case, spacing, Unicode form and a closing full stop removed."""
+    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u00ad\u200b\ufeff]", "")
+    return plain.str.replace_all(r"\s+", " ").str.strip_chars().str.replace(r"(\p{L}) ?[.。]$", "${1}")
 
 
 def numbers_as_levels(values: pl.Series) -> pl.Series:

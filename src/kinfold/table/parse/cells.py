@@ -7,6 +7,8 @@ from typing import cast
 
 import polars as pl
 
+from kinfold.table.slicing import distinct_of
+
 # Missing in any column.
 MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)", "<null>", "<na>", "\\n", "(blank)"}
@@ -26,7 +28,7 @@ def by_distinct(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> 
     """`convert(cells)`, computed once for each distinct cell."""
     if not cells.count() or 4 * cast(int, cells.approx_n_unique()) > len(cells):
         return convert(cells).alias("cell")
-    distinct = cells.unique().drop_nulls()
+    distinct = distinct_of(cells)
     converted = convert(distinct)
     if converted.dtype == cells.dtype and converted.equals(distinct):
         return cells
@@ -42,6 +44,8 @@ def tidy(cells: pl.Series, markers: frozenset[str]) -> pl.Series:
     # Tests by pattern make no copy of the column, as trimming and lower-casing do.
     if cells.str.contains(f"^[{PADDING}]").any() or cells.str.contains(f"[{PADDING}]$").any():
         cells = cells.str.strip_chars(PADDING)
+    if cells.str.starts_with('="').any():  # how exports keep a spreadsheet from changing a cell
+        cells = cells.str.replace('^="([^"]*)"$', "${1}")
     return blank_where(cells, cells.str.contains(_any_of(markers)))
 
 
@@ -56,7 +60,7 @@ def lowered(markers: Sequence[str]) -> frozenset[str]:
 
 def na_is_a_value(cells: pl.Series) -> bool:
     """Whether NA stands among other country or region codes."""
-    codes = cells.filter(cells.str.len_bytes() <= 5).unique().str.strip_chars().drop_nulls()
+    codes = distinct_of(cells.filter(cells.str.len_bytes() <= 5)).str.strip_chars()
     others = codes.filter(~codes.is_in(["NA", ""]))
     regions = others.is_in(["EU", "EMEA", "APAC", "LATAM"]).any()
     only_codes = len(others) >= 2 and others.str.contains("^[A-Z]{2}$").all()

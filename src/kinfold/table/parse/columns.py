@@ -110,7 +110,7 @@ def _best_reading(column: Column) -> Reading:
 
 
 def _could_be_numbers(column: Column, sample: pl.Series) -> bool:
-    if _is_mostly(sample.cast(pl.Float64, strict=False).is_not_null(), 0.25):
+    if _is_mostly(sample.cast(pl.Float64, strict=False).is_not_null(), 0.1):
         return True
     if not _is_mostly(sample.str.contains(r"^\D{0,8}\d"), 0.25):
         return False
@@ -141,7 +141,7 @@ def _numbers_or_their_meaning(column: Column, reading: Reading) -> Reading:
     low, high = values.to_numpy().min(), values.to_numpy().max()
     if high > _EXACT_BELOW and not column.cells.dtype.is_float():
         digits = as_text(column.cells).drop_nulls()
-        if _is_mostly(digits.str.contains("^[0-9]{16,}$")):
+        if _is_mostly(digits.str.contains('^(?:=")?[0-9]{16,}"?$')):
             return _as_words(column, coded=True)
     named = _DATE_NAME.search(column.name) is not None
     if (named or 19_000_101 <= low <= high <= 20_991_231) and dates.from_numbers(values).is_not_null().all():

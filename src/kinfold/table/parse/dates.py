@@ -1,10 +1,12 @@
 """Dates and times as people write them. Times stay as on the clock: an offset from UTC is not applied."""
 
 import re
+from functools import partial
 
 import polars as pl
 
 from kinfold.table.parse.cells import blank_where, by_distinct
+from kinfold.table.slicing import by_slice
 
 DATETIME = pl.Datetime("us")
 # English, German, French, Spanish, Italian, Portuguese and Dutch.
@@ -27,8 +29,11 @@ _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 _TIME = (
     r"(?:t|,? |, ?| at )(?<hour>[0-9]{1,2})(?:[:.h](?<minute>[0-9]{2}))?"
     r"(?:[:.](?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt|[a-z]{1,3}[sde]t)? ?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?$"
+    r" ?(?:z|utc|gmt|[a-z]{1,3}[sde]t)? ?(?:[-+][0-9]{1,2}(?::?[0-9]{2})?)?"
+    r"(?: \([\p{L} ]+\)| [a-z]{3,5}| ?\[?[a-z]+/[a-z_/]+\]?)?$"
 )
+# As Unix tools and Java write it, with the year last: Mar 4 08:30:00 UTC 2024.
+_YEAR_LAST = r"^([a-z]{3}) +([0-9]{1,2}) ([0-9:]{8})(?: [a-z]{1,5}| [-+][0-9]{4})? ([0-9]{4})$"
 _FIELD = r"[0-9]{1,4}|\p{L}{3,10}"
 _STAMP = (
     rf"^(?<a>{_FIELD})(?<mark>[-/., ]+)(?<b>{_FIELD})"
@@ -57,14 +62,18 @@ def to_dates(cells: pl.Series, order: str) -> pl.Series:
         left = cells if len(rest) == len(cells) else cells.gather(rest)
         if left.is_empty() or (layout := _strptime_layout(left[0], order)) is None:
             break
-        found = left.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-        found = blank_where(found, found.dt.year() < 1000)  # strptime takes 24 for the year 24
+        found = by_slice(left, partial(_by_layout, layout))
         if found.count() == len(cells):
             return found
         values, rest = values.scatter(rest, found), rest.filter(found.is_null())
     if rest.is_empty():
         return values
     return values.scatter(rest, by_distinct(cells.gather(rest), lambda distinct: _any_dates(distinct, order)))
+
+
+def _by_layout(layout: str, cells: pl.Series) -> pl.Series:
+    found = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False).alias("cell")
+    return blank_where(found, found.dt.year() < 1000)  # strptime takes 24 for the year 24
 
 
 def _strptime_layout(cell: str, order: str) -> str | None:
@@ -87,6 +96,7 @@ def _any_dates(cells: pl.Series, order: str) -> pl.Series:
             ["年", "月", "日", "년", "월", "일", " de ", " of "], [*"--", "", *"--", "", " ", " "]
         )
         .str.replace(_WEEKDAY, "")
+        .str.replace(_YEAR_LAST, "${1} ${2} ${4} ${3}")
         .str.replace(r"([0-9])(?:st|nd|rd|th|er)\b", "${1}")
         .str.replace(_COMPACT + "t?([0-9]{2})([0-9]{2})([0-9]{2})(z?)$", "${1}-${2}-${3} ${4}:${5}:${6}")
         .str.replace(_COMPACT + "($|[ t])", "${1}-${2}-${3}${4}")

@@ -15,7 +15,7 @@ class Format:
     kind: Kind
     decimal: str | None = None  # None when no cell showed one
     separator: str | None = None  # of the file; under another separator, `decimal` is not trusted
-    unit: str = ""  # "$", "%", "kg"; "%" values are fractions, and clock times are in "hours"
+    unit: str = ""  # "$", "kg", "%" (as fractions), "hours" for clock times, or one of those in marks.py
     padded: bool = False  # whole numbers with leading zeros, as codes have
     date_order: str | None = None  # None when no cell needed one
     has_time: bool = False

@@ -5,9 +5,19 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from kinfold.table.parse import dates, numbers
-from kinfold.table.parse.cells import MARKERS, VALUE_MARKERS, as_text, blank_where, by_distinct, lowered, tidy
+from kinfold.table.parse.cells import (
+    MARKERS,
+    VALUE_MARKERS,
+    as_text,
+    blank_where,
+    by_distinct,
+    lowered,
+    shown,
+    tidy,
+)
 from kinfold.table.parse.clues import DECIMAL_SIGNS, Clues
 from kinfold.table.parse.formats import Format
+from kinfold.table.parse.marks import NOTED, unmarked
 from kinfold.table.parse.settle import Settled, settle_decimal, settle_order
 
 # What word processors and web pages put in place of typed characters.
@@ -70,6 +80,10 @@ def _written_numbers(column: Column, cells: pl.Series) -> Reading:
         markers = VALUE_MARKERS | lowered(column.missing)
         written = by_distinct(cells.gather(rest), lambda distinct: tidy(distinct, markers))
         rest, written = rest.filter(written.is_not_null()), written.drop_nulls()
+    plain, marked = unmarked(written, values, column.stored.unit if column.stored else None)
+    example = shown(written.filter(written != plain)) if marked == NOTED else ""
+    if marked:
+        cells, written = cells.clone().scatter(rest, plain), plain
     settled = _decimal(column, cells, values, written)
     decimal = settled.way or "."
     warnings, failed = _warnings(settled), _NO_CELLS
@@ -79,11 +93,14 @@ def _written_numbers(column: Column, cells: pl.Series) -> Reading:
         values = values.scatter(thousands, (values.gather(thousands) * 1000).round())
     if len(written):
         unit = unit or numbers.find_unit(written, values.count() + len(written), column.name)
+        unit = (unit or marked) if marked in ("", NOTED) else marked
         parsed = by_distinct(written, lambda each: numbers.to_numbers(each, decimal, unit))
         values, failed = values.scatter(rest, parsed), written.filter(parsed.is_null())
         if unit and len(symbols := numbers.currencies(written)) > 1:
             warnings += (f"Column {column.name!r} mixes {', '.join(symbols[:4])}. Nothing was converted.",)
-    padded = settled.way is None and bool(cells.str.contains("^0[0-9]+$").any())
+    if example:
+        warnings += (f"Column {column.name!r}: cells such as {example} were read as just their number.",)
+    padded = settled.way is None and bool(cells.str.contains('^(?:=")?0[0-9]+"?$').any())
     found = Format("number", settled.way, column.clues.separator, unit, padded)
     return Reading(found, values, failed, warnings, settled.problem)
 

@@ -11,6 +11,7 @@ from kinfold.table.parse.cells import shown
 from kinfold.table.parse.clues import DECIMAL_SIGNS, ORDER_SIGNS, Clues, count_votes, winner
 from kinfold.table.parse.formats import Format
 
+_TELLING_CELLS = 40
 _DECIMAL_REMEDY = "Give --decimal . if a point is the decimal mark, or --decimal , if a comma is."
 _ORDER_REMEDY = "Give --date-order dmy if the day comes first, or --date-order mdy if the month does."
 
@@ -54,15 +55,18 @@ def settle_decimal(cells: pl.Series, column: str, clues: Clues, stored: Format |
 
 
 def _decimal_by_custom(cells: pl.Series, doubtful: pl.Series, column: str, separator: str | None) -> Settled:
+    """Guess only where the other reading is far-fetched, or would just rescale the whole column."""
     marks = set(doubtful.str.extract("[0-9]([.,])", 1))
-    # 950 beside 1,250 suggests thousands; if every cell has three digits after the mark, decimals.
-    has_bare = cells.str.contains("^[^0-9]*[1-9][0-9]{0,2}[^0-9]*$").any()
+    bare = cells.str.extract("^[^0-9]*([1-9][0-9]*)[^0-9]*$", 1).drop_nulls().cast(pl.Float64)
+    has_bare = len(bare) > 0
     example = shown(doubtful, 1).removesuffix(", …")
     if len(marks) == 1 and doubtful.str.contains("^[^R0-9]*[$£¥₹]").all():
         return Settled(".")
     if marks == {"."} and (separator in (",", " ") or (separator != ";" and not has_bare)):
         return Settled(".")
-    if marks == {","} and (separator == "," or (separator == ";" and not has_bare)):
+    if marks == {","} and separator == "," and has_bare and _shows_thousands(doubtful, bare):
+        return Settled(".")
+    if marks == {","} and separator in (",", ";") and not has_bare:
         way, other, role = (".", ",", "thousands") if separator == "," else (",", ".", "decimal")
         return Settled(
             way,
@@ -74,6 +78,17 @@ def _decimal_by_custom(cells: pl.Series, doubtful: pl.Series, column: str, separ
         f"mark, and nothing else in the table says which. {_DECIMAL_REMEDY}"
     )
     return Settled(None, problem=problem)
+
+
+def _shows_thousands(doubtful: pl.Series, bare: pl.Series) -> bool:
+    """Whether the numbers with no mark are just those below 1,000, and not decimals that came out whole."""
+    if (bare >= 1000).any():
+        return False
+    # What writes 2,000 as 2 would also write 1,250 as 1,25, and one value in ten ends that way.
+    if doubtful.str.contains(",[0-9]{2}0").any() or doubtful.n_unique() >= _TELLING_CELLS:
+        return True
+    leading = doubtful.str.extract("([0-9]+),", 1).cast(pl.Float64).to_numpy()
+    return bool(bare.to_numpy().max() > 10 * leading.max())
 
 
 def settle_order(cells: pl.Series, column: str, clues: Clues, stored: Format | None) -> Settled:
