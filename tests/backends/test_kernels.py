@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn import metrics
 
 from kinfold import silhouette_samples
@@ -15,9 +16,9 @@ ONE_BOUND, GROUP_BOUNDS = (7, 13), (70, 130)
 SHAPES = [ONE_BOUND, GROUP_BOUNDS]
 
 
-def walk(points, centers, steps=4):
+def walk(points, centers, steps=4, form=np.asarray):
     """Check the labels after every step, so that a wrong bound shows at once."""
-    run = as_rows(points).start(len(centers))
+    run = as_rows(form(points)).start(len(centers))
     for _ in range(steps):
         step = run.assign(centers, Pace(0))
         oracle.assert_nearest(points, centers, run.labels())
@@ -48,12 +49,14 @@ def far_pairs(points):
 
 
 def with_outliers(points):
-    points[::97] *= 1e17
+    points[::97] *= 1e21
     return points
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("d", "k"), SHAPES)
+@pytest.mark.parametrize(
+    ("d", "k", "form"), [(*ONE_BOUND, np.asarray), (*GROUP_BOUNDS, np.asarray), (20, 40, sparse.csr_array)]
+)
 @pytest.mark.parametrize(
     "distort",
     [
@@ -66,9 +69,9 @@ def with_outliers(points):
         with_outliers,
     ],
 )
-def test_labels_are_exact_where_float32_scores_are_not(distort, d, k, dtype):
+def test_labels_are_exact_where_float32_scores_are_not(distort, d, k, form, dtype):
     points = distort(oracle.blobs(1500, d, 9)[0]).astype(dtype)
-    walk(points, points[:k].astype(np.float64))
+    walk(points, points[:k].astype(np.float64), form=form)
 
 
 @pytest.mark.parametrize(("d", "k"), SHAPES)

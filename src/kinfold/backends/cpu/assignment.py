@@ -36,7 +36,7 @@ class CpuAssignment:
             aligned_zeros((k, 16), np.float64),
             np.empty((k, d)),
         )
-        self._centers = rows.blank_centers(k, np.float64, panels=not layout.is_grouped(rows, k))
+        self._centers = rows.blank_centers(k, rows.label_dtype, panels=not layout.is_grouped(rows, k))
         self._screen: Screen | None = None
         self._costs: Array | None = None
         self._cluster_costs: Array | None = None

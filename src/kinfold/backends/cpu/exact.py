@@ -43,21 +43,24 @@ def two_lowest(rows: Store, i: int, centers: Centers, costs: Array) -> tuple[int
 
     The label is -1 if no cost is finite.
     """
-    k, rechecked = len(centers.points), False
+    k, doubt = len(centers.points), -1.0
     while True:
-        label, runner_up, best, second = -1, -1, np.inf, np.inf
+        label, runner_up, best, second, in_range = -1, -1, np.inf, np.inf, True
         for c in range(k):
             cost = costs[c]
+            in_range &= cost < np.inf
             runner_up = label if cost < best else c if cost < second else runner_up
             second = best if cost < best else cost if cost < second else second
             label = c if cost < best else label
             best = cost if cost < best else best
-        doubt = 0.0 if rechecked or runner_up < 0 else panel_doubt(rows, i, centers, label, second)
-        if doubt == 0.0 or second - best > 2 * doubt:
+        if doubt >= 0:  # the close calls have been measured again
+            return label, best, runner_up, second, doubt
+        doubt = panel_doubt(rows, i, centers, label, second if k > 1 else best) if in_range else 0.0
+        if in_range and (doubt == 0.0 or second - best > 2 * doubt):
             return label, best, runner_up, second, doubt
         for c in range(k):
-            costs[c] = row_cost(rows, i, centers, c)
-        rechecked = True
+            if not in_range or costs[c] <= second + 2 * doubt:
+                costs[c] = row_cost(rows, i, centers, c)
 
 
 @bare_kernel

@@ -91,8 +91,16 @@ class CpuRows:
     @cached_property
     def panel_dtype(self) -> np.dtype[Any]:
         """The rows' own precision where squared gaps are safe in it, for costs that decide no label."""
-        safe = isinstance(self.store, Dense) and 1e-9 < self.frame[1] < 1e9
-        return self.dtype if safe else np.dtype(np.float64)
+        return self.dtype if isinstance(self.store, Dense) and self._fits_float32 else np.dtype(np.float64)
+
+    @property
+    def label_dtype(self) -> DTypeLike:
+        """The precision of panels that decide labels. Sparse costs come with a bound on their error."""
+        return np.float32 if isinstance(self.store, Sparse) and self._fits_float32 else np.float64
+
+    @property
+    def _fits_float32(self) -> bool:
+        return 1e-9 < self.frame[1] < 1e9
 
     @staticmethod
     def lanes(dtype: DTypeLike) -> int:
@@ -101,7 +109,7 @@ class CpuRows:
     def blank_centers(self, k: int, dtype: DTypeLike, panels: bool = True) -> Centers:
         lanes, depth = self.lanes(dtype), self.d + isinstance(self.store, Sparse)
         shape = -(-k // lanes) if panels else 0, depth, lanes
-        return Centers(np.zeros((k, self.d)), np.zeros((2, padded(k, lanes))), aligned_zeros(shape, dtype))
+        return Centers(np.zeros((k, self.d)), np.zeros((2, k)), aligned_zeros(shape, dtype))
 
     def centers(self, points: Array, dtype: DTypeLike) -> Centers:
         centers = self.blank_centers(len(points), dtype)

@@ -313,6 +313,11 @@ def total(_: Any, a: Any) -> Any:
 
 
 @primitive
+def lane_of(_: Any, a: Any, lane: Any) -> Any:
+    return a.dtype(a, types.intp), lambda context, builder, signature, args: builder.extract_element(*args)
+
+
+@primitive
 def bits_of(_: Any, a: Any) -> Any:
     """Float32 lanes seen as integers. Those that are not negative keep their order."""
     return _lanewise(INTS, (a,), lambda builder, x: builder.bitcast(x, ir.VectorType(I32, TILE)))

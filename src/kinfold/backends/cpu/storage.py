@@ -10,6 +10,7 @@ from kinfold.backends.cpu.simd import (
     absolute,
     double_zeros,
     fma,
+    lane_of,
     load,
     load_as,
     load_first,
@@ -48,7 +49,7 @@ class Centers(NamedTuple):
     """Centers laid out for exact costs."""
 
     points: Array  # (k, d) float64
-    sizes: Array  # (2, k padded): the high and low parts of each cost from the zero vector; sparse rows only
+    sizes: Array  # (2, k): the high and low parts of each cost from the zero vector; sparse rows only
     panels: Array  # (p, d, lanes): the points again, one in each lane; p is 0 where nothing reads them
 
 
@@ -165,7 +166,8 @@ def _dense_doubt(rows: Dense, i: int, centers: Centers, c: int, cost: float) -> 
 
 def _sparse_doubt(rows: Sparse, i: int, centers: Centers, c: int, cost: float) -> float:
     row = source(rows, i)
-    return 4e-15 * (rows.starts[row + 1] - rows.starts[row] + 8) * (centers.sizes[0, c] + cost)
+    rounding = 7 * np.finfo(centers.panels.dtype).eps * (rows.starts[row + 1] - rows.starts[row] + 8)
+    return rounding * (centers.sizes[0, c] + cost) + 1e12 * np.finfo(centers.panels.dtype).tiny
 
 
 def _dense_add(rows: Dense, i: int, weight: float, origin: Array, sums: Array, c: int) -> None:
@@ -210,21 +212,23 @@ _copy_to_panel = inline(_fill_panel)
 
 def _fill_sparse_panel(rows: Sparse, centers: Centers, p: int) -> None:
     _copy_to_panel(rows, centers, p)
-    panel, d = centers.panels[p], centers.points.shape[1]
-    high = low = zeros_for(panel)
-    for j in range(d):
-        column = load(panel, j * width(high))
-        high, low = _add_exactly(high, low, absolute(column) if rows.manhattan else column * column)
-    store(centers.sizes[0], p * width(high), high)
-    store(centers.sizes[1], p * width(high), low)
-    store(panel, d * width(high), high + low)
+    panel, (k, d) = centers.panels[p], centers.points.shape
+    for c in range(p * panel.shape[1], min(k, (p + 1) * panel.shape[1])):
+        highs = lows = zeros_for(centers.points)
+        for j in range(0, d, width(highs)):
+            part = load_first(centers.points, c * d + j, d - j, highs)
+            highs, lows = _add_exactly(highs, lows, absolute(part) if rows.manhattan else part * part)
+        high, low = 0.0, total(lows)
+        for lane in range(width(highs)):
+            high, low = _add_exactly(high, low, lane_of(highs, lane))
+        centers.sizes[0, c], centers.sizes[1, c], panel[d, c % panel.shape[1]] = high, low, high + low
 
 
 # (rows, i, centers, c): the cost of row i at center c.
 row_cost = by_type({Dense: _dense_cost, Sparse: _sparse_cost})
 # (rows, four row numbers, centers, p): a vector for each row, of its costs at the centers of panel p.
 panel_costs = by_type({Dense: _dense_panel, Sparse: _sparse_panel})
-# (rows, i, centers, c, cost): how far cancellation may have put a panel cost out, up to `cost` near c.
+# (rows, i, centers, c, cost): how far rounding may have put a panel cost out, up to `cost` near c.
 panel_doubt = by_type({Dense: _dense_doubt, Sparse: _sparse_doubt})
 # (rows, i, weight, origin, sums, c): sums[c] += weight * (row - origin); sparse rows have origin 0.
 add_row = by_type({Dense: _dense_add, Sparse: _sparse_add})
