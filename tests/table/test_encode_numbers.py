@@ -9,7 +9,7 @@ from sklearn.datasets import load_wine
 from kinfold.table.features.distribution import Distribution
 from kinfold.table.features.numbers import fit_number
 from kinfold.table.kinds import is_constant
-from tests.table.encoding_helpers import agreement, blobs, encode, fit, plans
+from tests.table.encoding_helpers import agreement, blobs, encode, fit, plans, reloaded
 
 TEXTBOOK = {
     "standard": preprocessing.StandardScaler,
@@ -148,3 +148,17 @@ def test_long_tails_are_compressed_and_not_taken_for_groups(n_rows):
 def test_blanks_take_the_median():
     encoded = fit({"x": [1.0, 2.0, 4.0, 9.5, 3.0, None], "y": [0.5, 1, 2, 3, 4, 9]}, scale="none")[1]
     assert encoded.matrix[-1].tolist() == [3.0, 9.0]
+
+
+def test_a_blank_beside_the_other_side_of_a_statement_is_zero():
+    rng = np.random.default_rng(0)
+    amounts, is_income = rng.lognormal(3, 1, 200).round(2), rng.random(200) < 0.2
+
+    def statement(blank, names=("Paid out", "Paid in")):
+        sides = np.where(is_income, blank, amounts), np.where(is_income, amounts, blank)
+        return dict(zip(names, sides, strict=True))
+
+    encoding, encoded = fit(statement(np.nan))
+    np.testing.assert_array_equal(encoded.matrix, fit(statement(0.0))[1].matrix)
+    np.testing.assert_array_equal(encode(reloaded(encoding), statement(np.nan)).matrix, encoded.matrix)
+    assert fit(statement(np.nan, ("height", "weight")))[0].feature_names == ("height",)

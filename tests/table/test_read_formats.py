@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 
 from kinfold.errors import InputError
 from kinfold.table.parse.columns import detect_column
@@ -219,3 +220,15 @@ def test_damaged_workbooks_give_a_table_or_a_message(tmp_path):
         except InputError:
             refused += 1
     assert refused
+
+
+def test_an_xls_workbook(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    sheet.write(0, 0, "A title")
+    shapes = {dt.date: "DD/MM/YYYY", dt.datetime: "DD/MM/YYYY hh:mm:ss", dt.time: "hh:mm"}
+    for row, cells in enumerate([FRAME.columns, *FRAME.rows()], 2):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell, xlwt.easyxf(num_format_str=shapes.get(type(cell), "General")))
+    book.save(tmp_path / "book.xls")
+    assert values(tmp_path / "book.xls") == values(FRAME)

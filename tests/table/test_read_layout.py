@@ -256,3 +256,38 @@ def test_mangled_files_give_a_table_or_a_message(read):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("-" * 40, "ruled"),
+        ("-----,----,------,=====,-----", "ruled"),
+        ("Closing balance,,2024-03-31,,900.5", "balance"),
+        (",BALANCE BROUGHT FORWARD,,,900.5", "balance"),
+        ("**,Basel,,28,708.5", "total"),
+    ],
+)
+def test_rules_balances_and_starred_totals_among_the_data(read, line, said):
+    table = read(HEADER + "".join(LINES[:6]) + line + "\n" + "".join(LINES[6:]))
+    assert table.frame.rows() == ROWS
+    assert f"1 {said} row: row 8" in table.notes[0]
+
+
+def test_a_full_row_that_names_a_balance_is_data(read):
+    assert read(HEADER + BODY + "Opening balance,Basel,2024-03-20,4,120.5\n").frame.height == len(ROWS) + 1
+
+
+def test_subtotals_in_the_outer_column_of_a_pivot_table(read):
+    groups = (f"{name},tea,1,2\n,jam,3,4\n,oil,5,6\n,rye,7,8\n{name} Total,,16,20\n" for name in "ABCDE")
+    table = read("region,product,units,sales\n" + "".join(groups))
+    assert table.frame["product"].to_list() == ["tea", "jam", "oil", "rye"] * 5
+
+
+@pytest.mark.parametrize(("last", "height"), [(",{units},{sales}", 3000), (",90,900", 3001)])
+def test_a_total_with_no_label_ends_a_file_of_many_blocks(read, monkeypatch, last, height):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4000)
+    rows = [(n % 7, 10 + n % 90) for n in range(3000)]
+    body = "".join(f"shop {units},{units},{sales}\n" for units, sales in rows)
+    units, sales = map(sum, zip(*rows, strict=True))
+    assert read("shop,units,sales\n" + body + last.format(units=units, sales=sales)).frame.height == height

@@ -9,9 +9,10 @@ from kinfold.arrays import Array
 from kinfold.errors import InputError
 from kinfold.table.features.categories import describe_category, fit_category
 from kinfold.table.features.dates import fit_date
-from kinfold.table.features.numbers import fit_number
+from kinfold.table.features.numbers import NumberCoder, fit_number
 from kinfold.table.features.text import fit_text
 from kinfold.table.kinds import Finding, find_kind, is_constant
+from kinfold.table.ledger import other_side
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.parse.formats import Kind as FormatKind
 from kinfold.table.parse.formats import Parsed
@@ -86,7 +87,10 @@ def draft_column(
             raise InputError(parsed.problem)
         return Draft(name, parsed, parsed.format.kind, refusal or "empty")
 
-    codes = asked is None and (options.scale == "auto" or name in options.held_out)
+    pair = other_side(table, name) if parsed.format.kind == "number" and asked != "category" else None
+    if pair is not None:
+        values = values.fill_null(0.0)
+    codes = pair is None and asked is None and (options.scale == "auto" or name in options.held_out)
     insisted = options.insists_on(name) or name in options.held_out
     finding = find_kind(name, values, parsed.format, weights, insisted=insisted, codes=codes)
     if asked is not None:
@@ -102,7 +106,16 @@ def draft_column(
         raise InputError(parsed.problem)
     if finding.kind == "text":
         return draft
-    return _fitted(draft, finding, values, weights, options, insisted)
+    fitted = _fitted(draft, finding, values, weights, options, insisted)
+    return fitted if pair is None else _with_blanks_as_zero(fitted, pair)
+
+
+def _with_blanks_as_zero(draft: Draft, pair: str) -> Draft:
+    if draft.recipe is None or not isinstance(draft.recipe.coder, NumberCoder):
+        return draft
+    recipe = replace(draft.recipe, coder=replace(draft.recipe.coder, median=0.0))
+    treatment = draft.treatment.replace("take the median", f"are 0, as the amount is then in {pair!r}")
+    return replace(draft, recipe=recipe, treatment=treatment)
 
 
 def with_text(draft: Draft, options: PlanOptions, rows: RowWeights, alone: bool) -> Draft:

@@ -21,6 +21,12 @@ _TOTAL = (
     rf"(?i)^\W{{0,4}}(?:(?:grand |overall )?(?:{_SUMS}|{_SUBTOTAL})(?:\W.{{0,40}})?"
     rf"|.{{1,40}} (?:total|{_SUBTOTAL})\W*)$"
 )
+_BALANCE = (
+    r"(?i)^(?:(?:opening|closing|beginning|starting|ending|previous) balance\b.{0,25}"
+    r"|balance (?:(?:brought|carried) forward|[bc]/?[fd])\W*|(?:anfangs|end|schluss)saldo|kontostand"
+    r"|(?:alter|neuer) (?:saldo|kontostand)|saldo (?:inicial|final|anterior)|solde (?:initial|final))$"
+)
+_RULE = r"^ *[-=_+─]{4,} *$"
 _BARE_TOTAL = re.compile(rf"(?i)\W*(?:grand |overall )?(?:{_SUMS})\W*")
 _STATISTIC = re.compile(
     r"(?i)(?:average|avg|mean|median|min|max|minimum|maximum|count|std|sd|all|overall)\W*"
@@ -49,7 +55,11 @@ def _screen(grid: pl.DataFrame, header: Header) -> tuple[pl.Series, pl.Series]:
     """The blank rows, and the few others worth a closer look. The first test needs only leading columns."""
     leading = sorted(header.usual)[:3] or [0]
     first, last = pl.nth(leading[0]), pl.nth(leading[-1])
-    hinted = pl.any_horizontal(pl.nth(leading).str.contains(f"(?i){_SUMS}"))
+    # A pivot table's labels stand in outer columns, which are mostly blank.
+    labels = sorted({*leading, *range(min(leading[-1], 3))})
+    hinted = pl.any_horizontal(
+        pl.nth(labels).str.contains(rf"(?i){_SUMS}|balance|sald|solde|kontostand|----|====|^ *\*+ *$")
+    )
     repeated = last.str.strip_chars() == header.names[leading[-1]]
     rough = grid.select(rough=hinted | repeated | ~is_filled(last)).to_series().arg_true()
 
@@ -57,8 +67,9 @@ def _screen(grid: pl.DataFrame, header: Header) -> tuple[pl.Series, pl.Series]:
     has_gaps = ~pl.all_horizontal(is_filled(pl.nth(sorted(header.usual) or [0])))
     plain = [
         pl.nth(at).str.contains(_TOTAL if at in header.valued else f"(?i){_SUBTOTAL}|grand t")
-        for at in leading
+        for at in labels
     ]
+    plain.append(pl.nth(labels).str.contains(_RULE))
     remark = (filled == 1) & first.str.contains(r"\p{L}|^[#`]" if leading[0] in header.valued else "^[#`]")
     tests = grid[rough].select(
         blank=filled == 0, suspect=pl.any_horizontal(remark, repeated, hinted & has_gaps, *plain)
@@ -70,6 +81,16 @@ def _kind(row: Row, header: Header) -> str | None:
     if _repeats_header(row, header):
         return "repeated header"
     if _has_total_label(row) and _lacks_details(row, header):
+        return "total"
+    cells = [cell for cell in row.cells if cell]
+    if len(header.usual) > 1 and all(re.match(_RULE, cell) for cell in cells):
+        return "ruled"
+    gaps = {column for column in header.usual if row.sorts[column] == BLANK}
+    if gaps and re.match(_BALANCE, _label(row)[1]):
+        return "balance"
+    # Accounting systems put stars before a total, and leave its dates blank.
+    is_starred = not cells[0].strip("*") and row.cells.index(cells[0]) in header.usual
+    if is_starred and any(header.valued.get(column) == DATED for column in gaps):
         return "total"
     return "note" if _is_lone_remark(row, header) else None
 
@@ -193,14 +214,18 @@ def _is_total(row: Row, header: Header, above: pl.DataFrame, *, whole: bool) -> 
     is_average = label.lower().rstrip(":") in ("average", "avg", "mean")
     if label and not (_has_total_label(row) or is_average or _STATISTIC.fullmatch(label)):
         return False
-    if not label and not (whole and above.height >= 3 and (gaps or len(figures) == len(header.usual) > 1)):
+    if not label and not (above.height >= 3 and (gaps or len(figures) == len(header.usual) > 1)):
         return False
     if not label and not gaps and not _tops_the_rest(row, above, figures[-1]):
         return False
     # Rows may have been filtered out since, or be in an earlier batch. A total then exceeds the sum.
-    may_exceed = _has_total_label(row) and (_is_bare(label) or not whole)
+    may_exceed = (_has_total_label(row) and (_is_bare(label) or not whole)) or not (label or whole)
     matches = [_sums_up(row.cells[at], above.to_series(at), is_average, may_exceed) for at in figures[:20]]
-    return 2 * sum(matches) >= len(matches) if label else all(matches) and (above.height >= 5 or bool(gaps))
+    if label:
+        return 2 * sum(matches) >= len(matches)
+    if not whole:  # a column of both signs has no sum to exceed
+        return 2 * sum(matches) > len(matches)
+    return all(matches) and (above.height >= 5 or bool(gaps))
 
 
 def _tops_the_rest(row: Row, above: pl.DataFrame, column: int) -> bool:
