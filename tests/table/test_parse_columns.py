@@ -383,3 +383,16 @@ def test_bounds_among_a_few_levels_are_levels():
 )
 def test_stamps_as_forms_and_programs_write_them(cell):
     assert detect([cell] * 3).values.to_list() == [dt.datetime(2024, 3, 4, 20, 30)] * 3
+
+
+def test_percentages_that_lost_their_sign():
+    assert detect(["79%", "85", "12%", "0"]).values.to_list() == [0.79, 0.85, 0.12, 0]
+    assert detect(["79%", "0.85", "12%", "1"]).values.to_list() == [0.79, 0.85, 0.12, 1]
+    trained = detect(["79%", "20%", "12%"])
+    assert reparse(trained, [85, 40]) == reparse(trained, ["0.85", "0.4"]) == [0.85, 0.4]
+
+
+def test_survey_codes_for_no_answer_are_missing_but_high_scores_are_not():
+    assert detect([1, 2, 3, 4, 5] * 4 + [97, 98, 99] * 2).missing == 6
+    scores = detect([*range(40, 100)] * 2)
+    assert (scores.missing, scores.warnings) == (0, ())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from kinfold.table.parse import dates, numbers
@@ -68,7 +69,28 @@ def read_numbers(column: Column) -> Reading:
         markers = written.fill_null(given.cast(pl.Float64, strict=False)).drop_nulls()
         markers = markers.cast(pl.Float32) if cells.dtype == pl.Float32 else markers
         values = blank_where(values, values.is_in(markers.cast(pl.Float64).to_list()))
-    return replace(reading, values=values)
+    reading = replace(reading, values=values)
+    return _in_fractions(column, reading) if "%" in (reading.format.unit, _unit_of(column)) else reading
+
+
+def _unit_of(column: Column) -> str:
+    return column.stored.unit if column.stored else ""
+
+
+def _in_fractions(column: Column, reading: Reading) -> Reading:
+    """Among percentages, 0.85 is a fraction already, but 85 has only lost its sign."""
+    has_sign = as_text(column.cells).str.contains("[%％]").fill_null(False)
+    sizes = reading.values.abs()
+    known = [*sizes.filter(has_sign).drop_nulls().top_k(1), *(column.stored.span if column.stored else ())]
+    largest = max(map(abs, known), default=np.inf)
+    # Beyond this, a number is more likely a code such as -999.
+    is_bare = (~has_sign & (sizes > 0) & (sizes <= 100 * max(1, 2 * largest))).fill_null(False)
+    bare = sizes.filter(is_bare).to_numpy()
+    if not len(bare) or bare.max() <= 1 or np.median(bare) <= 1.5 * largest:
+        return reading
+    values = (reading.values / 100).zip_with(is_bare, reading.values)
+    warning = f"Column {column.name!r} holds percentages, so numbers with no % were read as percentages too."
+    return replace(reading, values=values, warnings=(*reading.warnings, warning))
 
 
 def _written_numbers(column: Column, cells: pl.Series) -> Reading:
@@ -87,7 +109,7 @@ def _written_numbers(column: Column, cells: pl.Series) -> Reading:
     settled = _decimal(column, cells, values, written)
     decimal = settled.way or "."
     warnings, failed = _warnings(settled), _NO_CELLS
-    unit = column.stored.unit if column.stored else ""
+    unit = _unit_of(column)
     if decimal == ",":
         thousands = (values.is_not_null() & cells.str.contains(numbers.AMBIGUOUS)).arg_true()
         values = values.scatter(thousands, (values.gather(thousands) * 1000).round())

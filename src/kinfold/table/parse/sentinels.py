@@ -8,7 +8,9 @@ import polars as pl
 
 from kinfold.arrays import Array
 
-_CUSTOMARY = re.compile(r"-?(?:9{2,}[78]?(?:\.9+)?|8{3,}|7{3,})|-9|-999\.25|-?3276[78]|65535|-?214748364[78]")
+_CUSTOMARY = re.compile(
+    r"-?(?:9{2,}(?:\.9+)?|9+[78]|8{2,}|7{2,})|-9|-999\.25|-?3276[78]|65535|-?214748364[78]"
+)
 _MOST = 3  # a survey may have one each for "refused", "does not know" and "not asked"
 _FEWEST_OTHERS = 5
 _PLAUSIBLE_DATES = ("1900-01-01", "1970-01-01")
