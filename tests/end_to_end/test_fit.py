@@ -269,3 +269,10 @@ def test_compare_writes_the_files_of_the_method_that_it_recommends(cli):
     assert summary["truth"]["ari"] > 0.95
     assert summary["command"].startswith("kinfold compare")
     assert "comparison" in summary
+
+
+def test_a_vote_that_loses_a_cluster_says_so_among_the_warnings():
+    rows = np.random.default_rng(0).normal(size=(1200, 6)) + 12 * np.eye(6)[np.arange(1200) % 6]
+    study = kinfold.fit(rows, k=7, consensus=True)
+    assert study.k == 6
+    assert any("left 6 clusters, not 7" in warning for warning in study.summary["warnings"])

@@ -101,3 +101,11 @@ def test_other_ks_show_as_merges_splits_and_flows():
     assert (flow.source.tolist(), flow.cluster.tolist()) == ([0, 0, 1], [6, 7, 5])
     assert flow.target.tolist() == [0, 1, 2]  # no bundles cross
     np.testing.assert_allclose(flow.share, [0.4, 0.2, 0.4])
+
+
+@pytest.mark.parametrize("label", [-1, 2])
+def test_an_outlier_without_peers_is_held_against_the_whole_table(label):
+    columns = {"a": [*np.linspace(0, 10, 40), 500.0]}
+    labels = np.array([0] * 20 + [1] * 20 + [label])
+    (outlier,) = explained(columns, labels, outlier=np.arange(41) == 40).outliers
+    assert [(cell.value, cell.usual) for cell in outlier.cells] == [("500", "5.13")]

@@ -112,3 +112,25 @@ def test_long_headers_keep_the_words_that_tell_them_apart():
     assert len(set(titles)) == 5
     assert max(map(len, titles)) <= 40
     assert titles[-1] == "age"
+
+
+def test_a_name_is_not_just_as_true_of_a_sibling():
+    columns, labels = blobs([[-12], [-9], [0], [3], [1], [4]])
+    columns["kind"] = np.array(["fir", "oak", "elm"])[labels // 2]
+    columns["side"] = np.array(["north", "south"])[labels % 2]
+    names = explained(columns, labels).names
+    assert "north" in names[0]
+    assert "south" in names[1]
+
+
+@pytest.mark.parametrize(
+    ("header", "codes", "names"),
+    [
+        ("smoker", [0, 1], ["smoker = 0", "smoker = 1"]),
+        ("Q2", [1, 3], ["Q2 = 1", "Q2 = 3"]),
+        ("Region", [1, 3], ["Region 1", "Region 3"]),
+    ],
+)
+def test_a_code_does_not_run_into_its_header(header, codes, names):
+    found = explained({header: np.repeat(codes, 20)}, np.repeat([0, 1], 20))
+    assert list(found.names.values()) == names

@@ -12,6 +12,7 @@ import pytest
 import kinfold
 from kinfold.explain.result import MEDIAN
 from kinfold.report.figures import figures
+from kinfold.report.grid import grid_rows
 from kinfold.report.page import MAX_BYTES, render
 from kinfold.report.palette import looks_of
 from tests.explain.planted import explained, profile
@@ -24,7 +25,9 @@ def own_part(page):
 
 def words(page):
     return html.unescape(
-        " ".join(re.sub(r"<[^>]*>", " ", page.split("<main>")[1].split("</main>")[0]).split())
+        " ".join(
+            re.sub(r"<[^>]*>", " ", page.replace("<wbr>", "").split("<main>")[1].split("</main>")[0]).split()
+        )
     )
 
 
@@ -78,6 +81,39 @@ def test_without_sample_rows_a_warning_quotes_no_cell_and_a_lone_row_has_no_prof
         assert cell in shown
         assert cell not in hidden
     assert "Column 'x'" in hidden
+
+
+def test_without_sample_rows_no_name_level_class_or_advice_gives_a_row_away():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {
+            "x": [*rng.normal(size=59), 400.0],
+            "town": [*rng.choice(["Leeds", "York"], 59), "Zennor"],
+            "illness": [*rng.choice(["flu", "cold"], 59), "scurvy"],
+            "job": [*rng.choice(["cook", "clerk"], 59), "bishop"],
+        }
+    )
+    doubt = "Column 'x': 9876 (1 cell) stands apart and was kept. If it means 'missing', give --missing=9876"
+    for hide in (False, True):
+        options = {"truth": "illness", "describe": "job", "weight": {"town": 0.1}, "no_sample_rows": hide}
+        result = kinfold.fit(table, k=2, scale="standard", **options).result
+        page = own_part(render(dataclasses.replace(result, warnings=(doubt,)), not hide))
+        assert [cell in page for cell in ("Zennor", "scurvy", "bishop", "9876")] == [not hide] * 4
+    assert result.explanation.names[1] == "Small group 1"
+
+
+def test_the_heatmap_has_the_level_that_marks_each_cluster():
+    labels = np.repeat(np.arange(5), 20)
+    found = explained({"town": np.array(list("ABCDE"))[labels]}, labels)
+    assert [row.detail for row in grid_rows(found.profiles, range(5), 3)] == list("ABCDE")
+    assert [len(cluster.traits) for cluster in found.clusters] == [1] * 5
+
+
+def test_one_column_gets_no_loadings_and_its_long_header_can_wrap():
+    values = np.random.default_rng(0).normal(np.repeat([0, 20], 30))
+    page = own_part(render(kinfold.fit(pl.DataFrame({"net_<sales>": values}), k=2).result, True))
+    assert "net_<wbr>&lt;sales&gt;" in page
+    assert "What the axes are made of" not in page
 
 
 def test_every_chart_is_a_valid_plotly_figure_with_the_same_colours(study):

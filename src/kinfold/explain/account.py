@@ -18,7 +18,7 @@ from kinfold.explain.influence import (
 from kinfold.explain.names import name_clusters
 from kinfold.explain.profiles import profile_of
 from kinfold.explain.projection import project
-from kinfold.explain.result import NOISE, Cluster, Explanation, Influence, Profile
+from kinfold.explain.result import FEWEST_ROWS, NOISE, Cluster, Explanation, Influence, Profile
 from kinfold.explain.rows import Membership as Membership
 from kinfold.explain.rules import find_rules
 from kinfold.explain.sample import Sample
@@ -40,12 +40,13 @@ def explain(
     described: Sequence[str] = (),
     value_labels: Mapping[str, Mapping[str, str]] | None = None,
     names: Mapping[int, str] | None = None,
+    discreet: bool = False,
 ) -> Explanation:
     """Explain a clustering.
 
     `order` lists the input rows in a seeded random order; it is the only source of chance here.
     `described` names held-out columns to profile, `value_labels` gives names to coded values by column, and
-    `names` fixes the names of some clusters by id.
+    `names` fixes the names of some clusters by id. With `discreet`, no name or level tells of a row or two.
     """
     features = {plan.name: plan.features for plan in columns if plan.used}
     labels = value_labels or {}
@@ -55,6 +56,7 @@ def explain(
             plan.kind,
             encoded.values.get_column(plan.name).alias("cell"),
             labels.get(plan.name, {}),
+            FEWEST_ROWS if discreet else 1,
         )
         for plan in columns
         if plan.used or plan.name in described
@@ -79,7 +81,9 @@ def explain(
     cells = single.Cells(sources, {profile.column: profile for profile in reversed([*profiles, *outcomes])})
 
     kin = kin_of(influence, spread, features, sample)
-    groups = _describe(ids, sizes, sample, profiles, influence, kin, names or {})
+    small = [id_ for id_, size in zip(ids, sizes, strict=True) if discreet and size < FEWEST_ROWS]
+    fixed = {**{id_: f"Small group {id_}" for id_ in small}, **(names or {})}
+    groups = _describe(ids, sizes, sample, profiles, influence, kin, fixed)
     k = sum(id_ != NOISE for id_ in ids)
     shown = (*ranked[:_SHOWN_COLUMNS], *described[:_SHOWN_COLUMNS])
     blanks = sum(
@@ -110,7 +114,9 @@ def explain(
         described=tuple(outcomes),
         influence=influence,
         outliers=tuple(
-            single.oddest_rows(flagged, group_of[flagged], membership, encoded, spread, cells, features)
+            single.oddest_rows(
+                flagged, group_of[flagged], sizes, membership, encoded, spread, cells, features
+            )
         ),
         outlier_count=len(flagged),
         projection=projection,

@@ -58,6 +58,7 @@ class Source:
     kind: str
     cells: pl.Series  # under a plain name: Polars would read a header such as ^a.*$ as a pattern
     labels: Mapping[str, str]  # what to call coded values
+    fewest: int = 1  # the rows that a level needs to be named
 
     @property
     def has_levels(self) -> bool:
@@ -69,7 +70,7 @@ class Source:
         if self.kind == "text":
             yield _words(self.name, cells)
         elif self.has_levels:
-            yield _categories(self.name, self.texts(cells))
+            yield _categories(self.name, self.texts(cells), self.fewest)
         else:
             yield Numbers(self.name, self.kind == "date", as_floats(cells))
         if self.kind == "date":
@@ -95,9 +96,9 @@ def as_floats(cells: pl.Series) -> Array:
     return cells.cast(pl.Float64).to_numpy()
 
 
-def _categories(column: str, texts: pl.Series) -> Levels:
+def _categories(column: str, texts: pl.Series, fewest: int) -> Levels:
     # Where nearly every row has its own level, naming one would point at a row.
-    fewest = 2 if texts.n_unique() > max(20, len(texts) // 2) else 1
+    fewest = max(fewest, 2 if texts.n_unique() > max(20, len(texts) // 2) else 1)
     levels, rows, codes = _commonest(texts, fewest)
     return Levels(column, "category", levels, rows, codes, texts.is_not_null().to_numpy())
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
 
+from kinfold.arrays import Array
 from kinfold.explain import wording
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile
 from kinfold.explain.sample import ratio
@@ -19,6 +21,7 @@ _OWN_WORDS = (
 _ROOM = 56
 _MOST_PHRASES, _ROUNDS, _PROFILES_TRIED = 3, 4, 40
 _TELLS_APART = 0.15
+_CLEARLY_BETTER = 0.1
 
 
 def name_clusters(
@@ -32,7 +35,7 @@ def name_clusters(
 
     `kin` gives columns that say much the same thing one key, and `kept` fixes some names by id.
     """
-    names = [_first_name(found, kin) for found in findings]
+    names = [_first_name(found, kin, group) for group, found in enumerate(findings)]
     fixed = {group: kept[id_] for group, id_ in enumerate(ids) if id_ in kept}
     for attempt in range(_ROUNDS):
         for group, rivals in _clashes(names, fixed):
@@ -56,7 +59,7 @@ def as_sentence(phrase: str, columns: Iterable[str]) -> str:
     return phrase[0].upper() + phrase[1:] if is_ours else phrase
 
 
-def _first_name(findings: Sequence[Finding], kin: Mapping[str, str]) -> Name:
+def _first_name(findings: Sequence[Finding], kin: Mapping[str, str], group: int) -> Name:
     usable: dict[str, Finding] = {}
     for finding in findings:
         if finding.brief:
@@ -66,7 +69,21 @@ def _first_name(findings: Sequence[Finding], kin: Mapping[str, str]) -> Name:
         best[1].score < min(0.3, best[0].score * 0.6) or len(best[0].brief + best[1].brief) > _ROOM
     ):
         del best[1]
+    # The strongest traits may be just as true of a sibling, such as the other half of one species.
+    pairs = [
+        list(pair) for pair in combinations(usable.values(), 2) if len(pair[0].brief + pair[1].brief) <= _ROOM
+    ]
+    if pairs:
+        aptness = np.array([_aptness(pair, group) for pair in pairs])
+        if aptness.max() > _aptness(best, group) + _CLEARLY_BETTER:
+            best = pairs[int(np.argmax(aptness >= aptness.max() - _CLEARLY_BETTER / 4))]
     return {finding.trait.column: finding.brief for finding in best}
+
+
+def _aptness(findings: Sequence[Finding], group: int) -> float:
+    """How much truer the phrases together are of this group than of any other."""
+    fits: Array = np.prod([finding.fits for finding in findings], axis=0)
+    return float(fits[group] - np.delete(fits, group).max(initial=0))
 
 
 def _clashes(names: Sequence[Name], fixed: Mapping[int, str]) -> list[tuple[int, list[int]]]:

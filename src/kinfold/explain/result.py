@@ -12,6 +12,7 @@ import polars as pl
 
 from kinfold.arrays import Array
 
+FEWEST_ROWS = 3  # a summary of fewer rows is those rows
 NOISE = -1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MEDIAN = QUANTILES.index(0.5)

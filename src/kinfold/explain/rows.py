@@ -9,7 +9,17 @@ from kinfold.arrays import Array
 from kinfold.explain import wording
 from kinfold.explain.facets import Source, as_floats
 from kinfold.explain.influence import Spread
-from kinfold.explain.result import MEDIAN, Example, NumberProfile, OddCell, Outlier, Profile, Scatter
+from kinfold.explain.result import (
+    FEWEST_ROWS,
+    MEDIAN,
+    NOISE,
+    Example,
+    NumberProfile,
+    OddCell,
+    Outlier,
+    Profile,
+    Scatter,
+)
 from kinfold.explain.sample import Sample, ratio
 from kinfold.table.plan import Encoded
 
@@ -50,13 +60,16 @@ class Cells:
             return [wording.moment(value, with_time=value % wording.DAY != 0) for value in values]
         return wording.cells(values, profile.overall)
 
-    def usual(self, column: str, group: int) -> str:
+    def usual(self, column: str, group: int | None) -> str:
+        """What a group's rows mostly hold or, with no group, the whole table's."""
         profile = self.profiles[column]
         if isinstance(profile, NumberProfile):
-            return wording.measure(profile.quantiles[group, MEDIAN], profile.overall, profile.is_date)
-        if not profile.levels or not profile.shares[group].max() > 0:
+            quantiles = profile.overall if group is None else profile.quantiles[group]
+            return wording.measure(quantiles[MEDIAN], profile.overall, profile.is_date)
+        shares = profile.overall if group is None else profile.shares[group]
+        if not profile.levels or not shares.max() > 0:
             return wording.BLANK
-        text = wording.shorten(profile.levels[profile.shares[group].argmax()], _CELL_CHARACTERS)
+        text = wording.shorten(profile.levels[shares.argmax()], _CELL_CHARACTERS)
         return f"“{text}”" if profile.aspect == "word" else text
 
 
@@ -101,6 +114,7 @@ def examples(
 def oddest_rows(
     flagged: Array,
     groups: Array,
+    sizes: Sequence[int],
     membership: Membership,
     encoded: Encoded,
     spread: Spread,
@@ -113,8 +127,11 @@ def oddest_rows(
     for odd in encoded.odd.values():
         unclipped[odd.rows] = np.maximum(unclipped[odd.rows], abs(odd.scores))
     for place in np.lexsort((-membership.distance[flagged], -unclipped[flagged]))[:MAX_OUTLIERS]:
-        row, group = int(flagged[place]), int(groups[place])
-        squares = (encoded.matrix[row] - spread.mean - spread.centers[group]) ** 2
+        row = int(flagged[place])
+        # Noise has no center worth the name, and a cluster of a row or two is its own center.
+        has_peers = membership.labels[row] != NOISE and sizes[groups[place]] >= FEWEST_ROWS
+        group = int(groups[place]) if has_peers else None
+        squares = (encoded.matrix[row] - spread.mean - (0 if group is None else spread.centers[group])) ** 2
         found = [
             OddCell(column, cells.of(column, [row])[0], cells.usual(column, group))
             for column in _odd_columns(row, squares, encoded, features)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinfold.arrays import Array
 from kinfold.explain import wording
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile, Trait
 from kinfold.explain.sample import ratio
@@ -13,16 +14,18 @@ MAX_TRAITS = 8
 BRIEF = 30  # characters of a level in a name
 _MIN_EFFECT = 0.15  # below this Cliff's delta is conventionally negligible
 _CANDIDATES = 24
+_VAGUE = 0.95  # "high" and "low" never pin a row down as a level does
 _YES = frozenset({"yes", "y", "true", "t"})
 _NO = frozenset({"no", "n", "false", "f", "none"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     trait: Trait
     score: float  # how well it describes the cluster
     brief: str  # for a name; empty where the phrase holds for too few of the cluster's rows
     echo: object  # equal for columns that say the same thing about every group
+    fits: Array  # (groups,), from 0 to 1: how true the phrase is of each group
 
 
 def findings_of(profiles: Sequence[Profile], group: int, influence: Mapping[str, float]) -> list[Finding]:
@@ -57,7 +60,11 @@ def level_phrase(profile: ShareProfile, level: int, limit: int = 60) -> str:
         return f"with {column}"
     if text.lower() in _NO:
         return f"no {column}"
-    return f"{column} {text}" if text.isdecimal() else f"{column}: {text}"
+    if not text.isdecimal():
+        return f"{column}: {text}"
+    # "Region 3" reads well; "Q2 3" and "smoker 0" do not.
+    is_flag = set(profile.levels) <= {"0", "1"}
+    return f"{column} = {text}" if is_flag or column[-1:].isdecimal() else f"{column} {text}"
 
 
 def _findings(profile: Profile, group: int) -> Iterator[Finding]:
@@ -71,7 +78,9 @@ def _findings(profile: Profile, group: int) -> Iterator[Finding]:
         stands_out = is_word and profile.shares[group, level] >= max(0.1, 2 * profile.overall[level])
         if effects[level] >= _MIN_EFFECT or stands_out:
             yield _of_level(profile, group, level)
-    if profile.aspect in ("category", "word") and len(effects) > 2:
+    # That a cluster lacks one level is no news once it is said to have another.
+    has_own = not is_word and (profile.shares[group] >= 0.8).any()
+    if profile.aspect in ("category", "word") and len(effects) > 2 and not has_own:
         level = int(effects.argmin())
         if effects[level] <= -0.3 and profile.shares[group, level] < 0.05:
             yield _of_absence(profile, group, level)
@@ -91,19 +100,22 @@ def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
         value = "mean " + wording.measure(profile.means[group], usual, profile.is_date)
         overall = wording.measure(profile.overall_mean, usual, profile.is_date)
     trait = Trait(profile.column, f"{word} {profile.title}", value, overall, effect)
-    yield Finding(trait, score, trait.phrase, profile.column)
+    fits = 1 - 2 * abs(profile.effects) if word == "mid" else 0.5 + np.sign(effect) * profile.effects
+    yield Finding(trait, score, trait.phrase, profile.column, fits.clip(0, 1) * _VAGUE)
 
 
 def _of_level(profile: ShareProfile, group: int, level: int) -> Finding:
     trait = _share_trait(profile, group, level, level_phrase(profile, level))
     names_it = profile.shares[group, level] >= (0.25 if profile.aspect == "word" else 0.5)
     brief = level_phrase(profile, level, BRIEF) if names_it else ""
-    return Finding(trait, trait.effect, brief, profile.shares[:, level].round(6).tobytes())
+    shares = profile.shares[:, level]
+    return Finding(trait, trait.effect, brief, shares.round(6).tobytes(), np.nan_to_num(shares))
 
 
 def _of_absence(profile: ShareProfile, group: int, level: int) -> Finding:
     trait = _share_trait(profile, group, level, f"rarely {level_phrase(profile, level)}")
-    return Finding(trait, -trait.effect / 2, "", profile.shares[:, level].round(6).tobytes())
+    shares = profile.shares[:, level]
+    return Finding(trait, -trait.effect / 2, "", shares.round(6).tobytes(), 1 - np.nan_to_num(shares))
 
 
 def _share_trait(profile: ShareProfile, group: int, level: int, phrase: str) -> Trait:

@@ -10,6 +10,7 @@ from kinfold.explain import wording
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile
 
 _NOTABLE = 0.15
+_DEFINING, _MOST_DEFINING = 0.5, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class GridRow:
 
 
 def grid_rows(profiles: Sequence[Profile], groups: Sequence[int], levels: int) -> Iterator[GridRow]:
-    """Yield a row for each number, and for up to `levels` telling levels of each other column."""
+    """Yield a row for each number, and for about `levels` telling levels of each other column."""
     seen = set()
     for profile in profiles:
         if isinstance(profile, NumberProfile):
@@ -65,7 +66,10 @@ def telling_levels(profile: ShareProfile, limit: int) -> list[int]:
         # One share implies the other. "Yes", "true" and "1" sort last, as does "weekend".
         candidates = [max((0, 1), key=lambda level: profile.levels[level].lower())]
     else:
-        candidates = np.argsort(-strength, kind="stable")[:limit].tolist()
+        # The level that marks a cluster out must be there, even if three others mark another more strongly.
+        own = set(profile.effects.argmax(axis=1)[profile.effects.max(axis=1) >= _DEFINING].tolist())
+        ranked = sorted(range(len(strength)), key=lambda level: (level not in own, -strength[level]))
+        candidates = ranked[: max(limit, min(len(own), _MOST_DEFINING))]
     if profile.aspect not in ("category", "word"):
         candidates = [level for level in candidates if strength[level] >= _NOTABLE]
     return sorted(candidates)

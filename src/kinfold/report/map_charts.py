@@ -49,7 +49,8 @@ def pca(explanation: Explanation, looks: Mapping[int, Look], sample_rows: bool, 
     if is_line:
         y = named_axis([look.tag for look in looks.values()], "Cluster")
     height = min(500, 140 + 50 * len(looks)) if is_line else 500
-    return Chart("The rows in two dimensions", data, layout(height, x, y, annotations=tags, dragmode="zoom"))
+    title = "The rows along their one axis" if is_line else "The rows in two dimensions"
+    return Chart(title, data, layout(height, x, y, annotations=tags, dragmode="zoom"))
 
 
 def _rows(explanation: Explanation, points: Array, mine: Array, columns: list[str]) -> Json:

@@ -63,6 +63,11 @@ def _bounded(value: object) -> object:
     return value
 
 
+def _breakable(text: str) -> Markup:
+    """Let a header such as net_sales_per_visit wrap between its words."""
+    return Markup("_<wbr>").join(text.split("_"))
+
+
 def _count(number: float, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -90,6 +95,7 @@ def _environment() -> Environment:
         "percent": wording.percent,
         "number": wording.number,
         "short": wording.shorten,
+        "breakable": _breakable,
         "counted": _count,
         "score": _score,
         "shade": palette.effect_colour,

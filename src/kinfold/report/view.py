@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from kinfold.assess.findings import SweepPoint
 from kinfold.explain import alternatives
 from kinfold.explain.names import as_sentence
-from kinfold.explain.result import Cluster, Influence, NumberProfile, Profile, Trait
+from kinfold.explain.result import FEWEST_ROWS, Cluster, Influence, NumberProfile, Profile, Trait
 from kinfold.report import choice_charts, map_charts, profile_charts
 from kinfold.report.chart import Chart, axis
 from kinfold.report.grid import GridRow, grid_rows
@@ -18,8 +20,8 @@ from kinfold.study.result import Result
 from kinfold.table.plan import ColumnPlan
 
 FULL_ROOM = 64
-_FEWEST_ROWS = 3
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""")  # as repr writes a string
+_ADVISED = re.compile(r"--missing=(.+)$")  # advice names a cell as it would be typed, without quotes
 _DISTRIBUTIONS = 6
 _PAGE_CHARACTERS = 120
 _LEVELS, _OUTCOME_LEVELS = 3, 8
@@ -51,9 +53,8 @@ class View:
     def shown(self) -> dict[int, Look]:
         """The largest groups, by their place in the profiles."""
         groups = self.result.explanation.groups
-        # The profile of a row or two is those rows.
         places = [
-            place for place, group in enumerate(groups) if self.sample_rows or group.size >= _FEWEST_ROWS
+            place for place, group in enumerate(groups) if self.sample_rows or group.size >= FEWEST_ROWS
         ]
         largest = sorted(places, key=lambda place: -groups[place].share)[: self.room]
         return {place: self.looks[groups[place].id] for place in sorted(largest)}
@@ -98,11 +99,22 @@ class View:
         """A warning may quote cells. Without sample rows, only quoted headers stay."""
         if self.sample_rows:
             return message
+        if advised := _ADVISED.search(message):
+            message = re.sub(rf"(?<=[ =]){re.escape(advised[1])}(?= \(|$)", "…", message)
         return _QUOTED.sub(lambda quote: quote[0] if quote[0] in self._quoted_headers else "'…'", message)
 
     @cached_property
     def _quoted_headers(self) -> set[str]:
         return {repr(plan.name) for plan in self.result.columns}
+
+    @cached_property
+    def cross_table(self) -> tuple[list[str], dict[int, list[float]]]:
+        """The known classes, and the count of each in the clusters that are shown."""
+        truth = self.result.truth
+        assert truth is not None
+        kept = np.flatnonzero((truth.counts.sum(axis=0) >= FEWEST_ROWS) | self.sample_rows)
+        rows = zip(truth.clusters, truth.counts[:, kept].tolist(), strict=True)
+        return [truth.classes[at] for at in kept], {id_: row for id_, row in rows if id_ in self.shown_ids}
 
     def phrase(self, trait: Trait) -> str:
         return as_sentence(trait.phrase, [trait.column])

@@ -77,7 +77,7 @@ class Fitted:
                 *filter(None, [verdict.hint]),
                 *explanation.warnings,
             ),
-            notes=(*loaded.notes, *self.clustering.notes),
+            notes=(*loaded.notes, *self.clustering.notes, *self._lone_rows()),
         )
 
     def model(self, names: Mapping[int, str]) -> Model:
@@ -121,6 +121,7 @@ class Fitted:
             described=self.loaded.options.describe,
             value_labels=self._value_labels(),
             names={id_: name for id_, name in earlier.items() if id_ in self.placer.ids},
+            discreet=self.loaded.options.no_sample_rows,
         )
 
     def _truth(self) -> Truth | None:
@@ -164,12 +165,23 @@ class Fitted:
                 f"{share:.0%} of the rows lie outside the range that the saved encoding was made for, which "
                 "may blur the groups among them. To encode afresh, fit without --previous."
             )
+        options, k = self.loaded.options, self.clustering.k
+        if options.consensus and self.choice and k < self.choice.k:
+            cautions.append(
+                f"The vote left {k} clusters, not {self.choice.k}: the refits do not agree on the rest. "
+                f"To keep all {self.choice.k}, drop --consensus."
+            )
         mass = np.bincount(self.clustering.labels + 1, self.problem.weights)
         if self.clustering.k > 1 and (share := mass[1:].max() / mass.sum()) >= _NEARLY_ALL:
             cautions.append(
                 f"One cluster holds {share:.0%} of the rows, so the split says little about most."
             )
         return cautions
+
+    def _lone_rows(self) -> Iterator[str]:
+        if lone := int((np.bincount(self.clustering.labels + 1)[1:] == 1).sum()):
+            which = "One cluster is a single row" if lone == 1 else f"{lone:,} clusters are single rows"
+            yield f"{which}. The saved model keeps such a row as its cluster's center."
 
     def _idle_labels(self) -> Iterator[str]:
         options, used = self.loaded.options, {each.name for each in self.encoding.columns if each.used}
