@@ -317,3 +317,10 @@ def test_a_bad_name_leaves_the_model_as_it_was(cli, saved, names):
     before = saved.read_bytes()
     assert cli("rename", saved, *names, ok=False).error.startswith("Error:")
     assert saved.read_bytes() == before
+
+
+def test_an_array_with_an_extra_column_is_refused_since_its_columns_have_no_names():
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    model = kinfold.fit(rows, k=2).model
+    with pytest.raises(kinfold.InputError, match="has 4 columns, but the model was fitted on 3"):
+        model.assign(np.column_stack([np.arange(60), rows]))

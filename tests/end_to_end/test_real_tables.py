@@ -55,7 +55,9 @@ def test_the_penguins_example(example, tmp_path):
 
 def test_the_wine_example(example, tmp_path):
     printed = example("wine.py", tmp_path)
-    assert all(figure in printed for figure in ("[65, 62, 51]", "0.284859", "0.897495", "36.1988%", "gmm"))
+    assert all(figure in printed for figure in ("[65, 62, 51]", "0.284859", "0.897495", "36.1988%"))
+    assert all(word in printed for word in ("gmm", "hdbscan", "minmax", "bic", "Stability under resampling"))
+    assert "much the same 3 clusters come back" in printed
 
 
 def test_the_wholesale_example(example, shared_data, tmp_path):

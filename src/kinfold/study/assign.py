@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kinfold.errors import InputError
 from kinfold.study.atomic import publishing
 from kinfold.study.drift import Baseline, Counts, Drift
 from kinfold.study.export import writer_for
@@ -43,6 +44,10 @@ class Assignable:
         """Return a table's labelled rows, with any columns that a recipe adds, and the recipe's remarks."""
         return rows, []
 
+    def tally(self, rows: pl.DataFrame) -> dict[str, int]:
+        """Count annotated rows by what a recipe suggests for them."""
+        return {}
+
 
 class Assignment:
     """One pass over a table. Its counts and notices are complete once the rows are written or collected."""
@@ -51,6 +56,7 @@ class Assignment:
         self.sizes: Counter[int] = Counter()  # by cluster id; blank rows are in none
         self.blank = 0
         self.outliers = 0
+        self.suggestions: Counter[str] = Counter()
         self._model, self._source, self._options = model, source, options
         self._batched = False
         self._counts: Counts | None = None
@@ -93,6 +99,7 @@ class Assignment:
         whole = model.intake.rollup is not None
         for read in [read_table(self._source, reading)] if whole else read_batches(self._source, reading):
             self._batched = self._counts is not None
+            _check_width(self._source, read, model.encoding)
             table = shape(read)
             model.intake.check_joined(model.encoding, table, self._options)
             encoded = model.encoding.encode(with_inputs_restored(table), reading)
@@ -104,9 +111,20 @@ class Assignment:
             self.blank += int(placed.blank.sum())
             self.outliers += int(placed.outlier.sum())
             rows, remarks = model.annotate(table, labelled(table.frame, placed, model.names), reading)
+            self.suggestions.update(model.tally(rows))
             for remark in (*table.notes, *encoded.warnings, *remarks):
                 self._remarks.setdefault(_gist(remark), []).append(remark)
             yield replace(table, frame=rows)
+
+
+def _check_width(source: object, table: Table, encoding: Encoding) -> None:
+    """An array's columns are matched by position, so an extra one may have shifted the rest."""
+    width, trained = table.frame.width, len(encoding.columns)
+    if isinstance(source, np.ndarray) and source.dtype.names is None and width > trained:
+        raise InputError(
+            f"The array has {width:,} columns, but the model was fitted on {trained:,}. Give the same "
+            "columns in the same order, or a data frame with their names."
+        )
 
 
 def _merged(remarks: list[str], rows: int, batched: bool) -> str:
