@@ -29,6 +29,13 @@ def test_a_review_keeps_the_rows_and_leaves_the_employee_out(study):
     assert used(study) == {"date", "category", "description", "amount"}
 
 
+def test_the_warning_about_a_lopsided_split_spares_the_scores():
+    study = kinfold.review_expenses(ledger(), weight={"amount": 9})
+    (warning,) = (each for each in study.result.warnings if "--weight" in each)
+    assert warning.startswith("For the split only")
+    assert "--ignore" not in warning
+
+
 def test_the_totals_and_the_first_rows_match_the_table(study):
     summary, table = study.summary["expenses"], study.table
     assert len(summary["employees"]) == 4
@@ -75,11 +82,13 @@ def test_with_employee_shapes_the_split_alone_and_needs_the_join_again(study):
         (ledger().select("amount"), "No category or text"),
         (ledger().with_columns(pl.col("date").str.head(7)), "only months"),
         (ledger().with_columns(-pl.col("amount")), "below zero"),
+        (ledger().rename({"date": "Posting date"}), "days off are misjudged"),
+        (ledger().with_columns(currency=pl.Series(["USD", "JPY"] * 30)), "2 currencies"),
     ],
 )
 def test_what_a_ledger_lacks_is_said(frame, warning, tmp_path):
     study = kinfold.review_expenses(frame)
-    assert warning in page(study, tmp_path)
+    assert warning in page(study, tmp_path).partition("Rows to review first")[0]
     again = assigned(kinfold.load(tmp_path / "model.kinfold"), frame)
     assert again.select(SCORES).equals(study.table.select(SCORES))
 
@@ -104,6 +113,13 @@ def test_an_unusual_ledger_is_still_scored(frame, tmp_path):
     study = kinfold.review_expenses(frame)
     assert study.table.select(SCORES).equals(scores(frame))
     assert "Rows to review first" in page(study, tmp_path)
+
+
+def test_one_expense_is_too_few_and_930_is_no_hour():
+    with pytest.raises(kinfold.InputError, match="no two that differ"):
+        kinfold.review_expenses(ledger(1))
+    with pytest.raises(kinfold.InputError, match="930, which is no hour"):
+        kinfold.review_expenses(ledger().with_columns(time=930), time="time")
 
 
 def test_dates_that_read_either_way_need_an_order_which_the_model_keeps():
@@ -171,7 +187,8 @@ def test_the_command_line_from_assumptions_to_next_month(cli):
     model = "spring-kinfold/model.kinfold"
     cli("rename", model, "0=Everyday")
     for name, read in {"a.csv": pl.read_csv, "a.xlsx": pl.read_excel, "a.parquet": pl.read_parquet}.items():
-        cli("assign", model, "summer.csv", "--out", name)
+        printed = cli("assign", model, "summer.csv", "--out", name).out
+        assert f"{(expected['suggestion'] == 'unsure').sum()} unsure" in printed
         assert read(name).select(SCORES).equals(expected)
         assert "Everyday" in read(name)["cluster_name"]
 

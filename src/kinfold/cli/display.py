@@ -61,9 +61,7 @@ def show_study(result: "Result", folder: Path) -> None:
 
 
 def show_review(result: "Result", review: "Review", folder: Path) -> None:
-    counts = ", ".join(f"{count:,} {suggestion}" for suggestion, count in review.totals.rows.items())
-    _say(f"{result.table}: {result.rows:,} rows; {counts}", "bold")
-    _say("These are suggestions from stated assumptions, with no labels behind them.")
+    _show_suggestions(f"{result.table}: {result.rows:,} rows; ", review.totals.rows)
     _say(f"Columns read: {', '.join(f'{name} ({role})' for role, name in review.roles.scored)}.")
     if review.first and not result.options.no_sample_rows:
         rows = [
@@ -72,6 +70,11 @@ def show_review(result: "Result", review: "Review", folder: Path) -> None:
         ]
         _table(("Row>", "Score>", "Review first", "Reasons"), rows, _MOST_EXPENSES)
     _close(result, folder)
+
+
+def _show_suggestions(lead: str, counts: Mapping[str, int]) -> None:
+    _say(lead + ", ".join(f"{count:,} {suggestion}" for suggestion, count in counts.items()), "bold")
+    _say("These are suggestions from stated assumptions, with no labels behind them.")
 
 
 def _close(result: "Result", folder: Path) -> None:
@@ -115,6 +118,8 @@ def _show_comparison(comparison: "Comparison") -> None:
 
 
 def show_assignment(assignment: "Assignment", names: Mapping[int, str], path: Path) -> None:
+    if assignment.suggestions:
+        _show_suggestions("", assignment.suggestions)
     sizes = [(id_, names.get(id_, "Noise"), size) for id_, size in sorted(assignment.sizes.items())]
     if assignment.blank:
         sizes.append((-1, "Unassigned (blank)", assignment.blank))

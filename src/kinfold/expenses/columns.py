@@ -1,7 +1,7 @@
 """Which column of a ledger is which: by the user's word, else by its header, else by its cells."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,6 +58,7 @@ _SIDE_AMOUNT = _any_of("balance limit rate quantity qty tip fee credit original 
 _TAX = re.compile(
     r"^(?!.*\b(?:pre|before|after|(?:in|ex)c?l?(?:uding)?) ).*\b(?:tax|vat|[gh]st|mwst|tva|iva)\b"
 )
+_CURRENCY = _any_of("currency ccy wahrung devise moneda valuta")
 _BOOKKEEPING = _any_of("status currency payment card transaction-type city country state")
 _FAMILIAR = 0.1  # of the rows hold a word of the assumptions, if an unknown header is over expense words
 
@@ -102,6 +103,10 @@ class _Column:
     def kind(self) -> str:
         values, form = self.parsed.values, self.parsed.format
         return find_kind(self.name, values, form, None, insisted=False, codes=False).kind
+
+    @cached_property
+    def levels(self) -> int:
+        return self.parsed.values.drop_nulls().n_unique()
 
     def holds(self, kind: str) -> bool:
         return self.parsed.format.kind == kind
@@ -163,6 +168,7 @@ def find_roles(
         doubts.append(
             f"{amount!r} was taken as the amount, and {amounts[1].name!r} could be it too. --amount chooses."
         )
+    doubts += _cautions(columns, date)
     employee = settle("employee", sorted(_people(free), key=lambda each: not each.says(_KEY)))
     employee_name = settle("name", (each for each in _people(free) if _is_name(each)))
     role = settle("role", (each for each in free if each.says(_ROLE) and not each.says(_TEXT, *_CATEGORY)))
@@ -182,6 +188,20 @@ def _named(table: Table, given: LedgerOptions) -> dict[str, list[str]]:
                 f"Column {name!r} is given to both {flag(roles[name])} and {flag(role)}. Drop one of the two."
             )
     return {role: [name for name in roles if roles[name] == role] for role in roles.values()}
+
+
+def _cautions(columns: Sequence[_Column], date: str | None) -> Iterator[str]:
+    for each in columns:
+        if each.name == date and each.says(_LATE_DATE):
+            yield (
+                f"{date!r} was taken as the day of the purchase. If it is a later day, such as that of the "
+                "booking, days off are misjudged. --date chooses."
+            )
+        if each.says(_CURRENCY) and not each.says(_SIDE_AMOUNT) and each.holds("text") and each.levels > 1:
+            yield (
+                f"{each.name!r} holds {each.levels} currencies. Amounts are compared and added as written, "
+                "so give --amount a column that is in one currency."
+            )
 
 
 def _dates(columns: Sequence[_Column]) -> list[_Column]:
@@ -243,8 +263,8 @@ def _categories(columns: Sequence[_Column], familiar: Sequence[str], has_text: b
 
     def is_coarser(column: _Column) -> bool:
         """A "description" is the category if it repeats, and another column tells the rows apart better."""
-        levels, rows = column.parsed.values.n_unique(), column.parsed.values.count()
-        finer = has_text or any(each.parsed.values.n_unique() > levels for each in columns)
+        levels, rows = column.levels, column.parsed.values.count()
+        finer = has_text or any(each.levels > levels for each in columns)
         return finer and levels <= rows / 2 and not column.says(_MERCHANT)
 
     shares = {

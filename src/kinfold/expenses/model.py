@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from kinfold.expenses.scorer import SCORE_COLUMNS, Scorer
+from kinfold.expenses.scorer import SCORE_COLUMNS, SUGGESTIONS, Scorer
 from kinfold.study.archive import Section, read_archive, refusing_damage
 from kinfold.study.model import Model
 from kinfold.study.our_columns import kept_names
@@ -38,6 +38,9 @@ class ExpenseModel(Model):
                 "nothing there."
             )
         return with_scores(rows, scored.scores), remarks
+
+    def tally(self, rows: pl.DataFrame) -> dict[str, int]:
+        return {each: int((rows["suggestion"] == each).sum()) for each in SUGGESTIONS}
 
     def to_data(self) -> dict[str, Section]:
         return super().to_data() | {_SECTION: (self.scorer.to_data(), {})}

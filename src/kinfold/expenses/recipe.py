@@ -41,25 +41,21 @@ def run_expenses(
     roles = find_roles(table, reading, ledger, assumptions, barred, loaded.intake.join)
     scorer = Scorer.fit(table, reading, roles, assumptions)
     scored = scorer.score(table, reading)
+    if scored.facts.n_unique() < 2:
+        raise InputError(
+            f"A review compares expenses, and {table.name} has no two that differ. Give a longer ledger, "
+            "or score this one with `kinfold assign` and the model of a longer one."
+        )
 
     split = _split_options(options, roles, ledger.with_employee, assumptions.days.country)
     outcome = run_loaded(replace(loaded, options=split), command, progress)
-    read = (*table.notes, *(each for some in scored.warnings.values() for each in some))
-    warnings = (
-        *roles.doubts,
-        *_gaps(roles, scorer),
-        *(each for each in outcome.result.warnings if each in read),
-        *(each for some in scored.warnings.values() for each in some),
-        *(
-            f"For the split only, not the scores: {each}"
-            for each in outcome.result.warnings
-            if each not in read
-        ),
-    )
+    reading_notes = (each for each in outcome.result.warnings if each in table.notes)
+    parsing = (each for some in scored.warnings.values() for each in some)
+    cautions = tuple(dict.fromkeys((*roles.doubts, *_gaps(roles, scorer), *reading_notes, *parsing)))
     result = replace(
         outcome.result,
         columns=tuple(_explained(plan, roles, options) for plan in outcome.result.columns),
-        warnings=tuple(dict.fromkeys(warnings)),
+        warnings=(*cautions, *(_of_split(each) for each in outcome.result.warnings if each not in cautions)),
     )
     own_file = [] if ledger.assumptions is None else [Path(ledger.assumptions).expanduser().absolute()]
     return ExpenseOutcome(
@@ -68,7 +64,7 @@ def run_expenses(
         rows=with_scores(outcome.rows, scored.scores),
         source=source,
         input_files=(*outcome.input_files, *own_file),
-        review=review(table, roles, scorer, scored, outcome.rows.get_column("cluster")),
+        review=review(table, roles, scorer, scored, outcome.rows.get_column("cluster"), cautions),
     )
 
 
@@ -90,6 +86,11 @@ def _split_options(options: Options, roles: Roles, with_employee: bool, country:
         type={name: kinds[name] for name in use if name in kinds} | dict(options.type),
         country=country if country and roles.date in use else None,
     )
+
+
+def _of_split(warning: str) -> str:
+    """Here --ignore would take a column from the scores too, so it is no remedy for a lopsided split."""
+    return f"For the split only, not the scores: {warning.replace(' or --ignore it', '')}"
 
 
 def _gaps(roles: Roles, scorer: Scorer) -> Iterator[str]:

@@ -56,6 +56,7 @@ class Review:
     assumptions: Assumptions
     scale: AmountScale
     has_times: bool
+    cautions: tuple[str, ...]  # the warnings that bear on the scores
     totals: Totals
     first: tuple[Item, ...]  # the highest scores that are not likely business
     employees: tuple[Employee, ...]  # most likely-personal spending first
@@ -76,7 +77,9 @@ class Review:
         }
 
 
-def review(table: Table, roles: Roles, scorer: Scorer, scored: Scored, clusters: pl.Series) -> Review:
+def review(
+    table: Table, roles: Roles, scorer: Scorer, scored: Scored, clusters: pl.Series, cautions: tuple[str, ...]
+) -> Review:
     def people(column: str | None) -> pl.Series:
         return (
             keys_of(table, column) if column else pl.repeat(None, len(clusters), dtype=pl.String, eager=True)
@@ -94,6 +97,7 @@ def review(table: Table, roles: Roles, scorer: Scorer, scored: Scored, clusters:
         assumptions=scorer.assumptions,
         scale=scorer.scale,
         has_times=bool((rows["hour"] > 0).any()),
+        cautions=cautions,
         totals=_totals(rows.select(_sums()).row(0, named=True)),
         first=tuple(Item(**each) for each in first.head(_LISTED_ROWS)[list(Item.__match_args__)].to_dicts()),
         employees=_employees(rows) if roles.employee else (),

@@ -115,13 +115,20 @@ class Scorer:
 
         date = of("date", pl.Datetime("us"))[0]
         text = pl.concat_str(of("text", pl.String), separator=" · ", ignore_nulls=True)
-        return pl.select(
+        facts = pl.select(
             date=date,
             hour=of("time", pl.Float64)[0].fill_null(date.dt.hour() + date.dt.minute() / 60),
             amount=of("amount", pl.Float64)[0] * self.scale.sign,
             category=of("category", pl.String)[0],
             text=pl.when(text != "").then(text),
         )
+        if len(odd := facts["hour"].filter(~facts["hour"].is_between(0, 24))):
+            name = next(source.name for source in values if source.role == "time")
+            raise InputError(
+                f"Column {name!r} holds {odd[0]:g}, which is no hour of the day. Write times as 19:30, "
+                "or name another column with --time."
+            )
+        return facts
 
     def _scores(self, facts: pl.DataFrame) -> pl.DataFrame:
         assumptions, limits = self.assumptions, self.assumptions.score
