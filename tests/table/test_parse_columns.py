@@ -396,3 +396,8 @@ def test_survey_codes_for_no_answer_are_missing_but_high_scores_are_not():
     assert detect([1, 2, 3, 4, 5] * 4 + [97, 98, 99] * 2).missing == 6
     scores = detect([*range(40, 100)] * 2)
     assert (scores.missing, scores.warnings) == (0, ())
+
+
+def test_day_numbers_under_the_name_day():
+    assert detect([45355, 45356], name="Day").values[0] == dt.datetime(2024, 3, 4)
+    assert detect([45355, 45356], name="sales per day").values[0] == 45355

@@ -15,7 +15,7 @@ from kinfold.table.source import ReadOptions, Table
 
 _SAMPLE = 500
 _DATE_NAME = re.compile(
-    r"(?i:(?<![a-z])(?:date|datum|fecha|datetime|(?:time)?stamp|dt|dob)(?![a-z])|_at$)|[a-z]Date\b"
+    r"(?i:(?<![a-z])(?:date|datum|fecha|datetime|(?:time)?stamp|dt|dob)(?![a-z])|_at$|^day$)|[a-z]Date\b"
 )
 _EXACT_BELOW = 2.0**53
 
