@@ -98,3 +98,14 @@ def test_the_gap_rule_takes_the_first_k_within_an_error_of_the_next():
     gaps = {2: (0.1, 0.01), 3: (0.5, 0.01), 4: (0.52, 0.03), 5: (0.9, 0.01)}
     assert criteria.first_settled(gaps, [2, 3, 4, 5]) == 3
     assert criteria.first_settled(gaps, [4, 5]) == 5
+
+
+def test_shorter_reference_tables_give_the_same_gap(monkeypatch):
+    points = np.random.default_rng(0).normal(size=(6000, 3))
+    costs = {1: 18_000.0, 2: 14_000.0, 3: 11_500.0}
+    short = criteria.gap_statistic(points, None, "euclidean", costs, np.random.default_rng(1))
+    monkeypatch.setattr(criteria, "GAP_ROWS", len(points))
+    full = criteria.gap_statistic(points, None, "euclidean", costs, np.random.default_rng(1))
+    for k in costs:
+        assert short[k][0] == pytest.approx(full[k][0], abs=0.02)
+        assert 0.5 < short[k][1] / full[k][1] < 2

@@ -13,6 +13,7 @@ from kinfold.backends.threads import run_all
 from kinfold.methods.centers import unit_rows
 
 GAP_REFERENCES = 20
+GAP_ROWS, GAP_ROWS_PER_CLUSTER = 2_000, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ def gap_statistic(
 ) -> dict[int, tuple[float, float]]:
     """Return each k's gap and its error, after Tibshirani, Walther and Hastie.
 
-    The reference tables are uniform in the box that the principal axes span.
+    The reference tables are uniform in the box that the principal axes span. Those of a long table are
+    shorter than it, and their cost and its spread are scaled to its length.
     """
     points = unit_rows(matrix) if metric == "cosine" else matrix
     mean = np.average(points, axis=0, weights=weights)
@@ -110,15 +112,18 @@ def gap_statistic(
     ks = sorted(k for k, cost in costs.items() if not is_exact(cost, max(costs.values())))
     if not ks:
         return {}
+    step = max(1, len(points) // max(GAP_ROWS, GAP_ROWS_PER_CLUSTER * ks[-1]))
+    mass = np.ones(len(points)) if weights is None else weights
+    shape = turned[::step].shape
 
     def log_costs(stream: np.random.Generator) -> Array:
-        reference = stream.uniform(turned.min(axis=0), turned.max(axis=0), turned.shape) @ axes + mean
-        rows = as_rows(reference, weights, metric)
+        reference = stream.uniform(turned.min(axis=0), turned.max(axis=0), shape) @ axes + mean
+        rows = as_rows(reference, None if weights is None else weights[::step], metric)
         return np.log([kmeans.quick_fit(rows, k, stream).cost for k in ks])
 
     logs = np.array(run_all(log_costs, rng.spawn(GAP_REFERENCES)))
-    gaps = logs.mean(axis=0) - np.log([costs[k] for k in ks])
-    errors = logs.std(axis=0) * np.sqrt(1 + 1 / GAP_REFERENCES)
+    gaps = logs.mean(axis=0) + np.log(mass.sum() / mass[::step].sum()) - np.log([costs[k] for k in ks])
+    errors = logs.std(axis=0) * np.sqrt(1 / step + 1 / GAP_REFERENCES)
     return {k: (float(gap), float(error)) for k, gap, error in zip(ks, gaps, errors, strict=True)}
 
 
