@@ -80,6 +80,17 @@ def circle(rng, n, radius=1.0, turn=1.0, noise=0.07):
     return radius * np.column_stack([np.cos(angle), np.sin(angle)]) + noise * rng.normal(size=(n, 2))
 
 
+def traced(path):
+    """A family spread evenly along path(t) for t in -1..1, seen through random columns."""
+
+    def make(rng, n, d):
+        points = np.column_stack(path(rng.uniform(-1, 1, n)))
+        points = points if d == 2 else points @ rng.normal(size=(2, d)) / np.sqrt(2)
+        return points + rng.uniform(0.02, 0.1) * rng.normal(size=(n, d))
+
+    return make
+
+
 def with_typos(rng, n, d):
     points = rng.normal(50, 10, (n, d))
     points[rng.choice(n, 3, replace=False), rng.integers(d, size=3)] *= 100
@@ -102,6 +113,9 @@ ONE_CLOUD = {
     "heavy tails": lambda rng, n, d: rng.standard_t(2, (n, d)),
     "banana": banana,
     "curve": curve,
+    "parabola": traced(lambda t: (t, t**2)),
+    "S-curve": traced(lambda t: (np.sin(4.7 * t), np.sign(t) * (np.cos(4.7 * t) - 1))),
+    "wave": traced(lambda t: (t, np.sin(4 * t))),
     "ring": lambda rng, n, d: circle(rng, n),
     "Likert": lambda rng, n, d: np.digitize(factors(rng, n, d, 0.7), [-1.3, -0.5, 0.3, 1.0]) + 1,
     "counts": lambda rng, n, d: rng.poisson(rng.uniform(0.3, 6, d), (n, d)),
@@ -159,6 +173,13 @@ def stretched(rng, n, d):
     return points + 2 * rng.normal(size=(n, 1)) * axes[labels], labels
 
 
+def side_by_side(rng, n, d, k=None):
+    """Parallel groups, four times as long as wide, that lie six widths apart."""
+    points, labels = blobs(rng, n, d - 1, k=k or int(rng.integers(2, 4)), apart=6)
+    turn = np.linalg.qr(rng.normal(size=(d, d)))[0]
+    return np.column_stack([points, 4 * rng.normal(size=n)]) @ turn, labels
+
+
 def unequal_spread(rng, n, d):
     points, labels = blobs(rng, n, d, k=3, apart=10)
     return points + rng.normal(size=(n, d)) * np.array([0, 0.7, 1.5])[labels, None], labels
@@ -195,6 +216,8 @@ GROUPS = {
     "round groups": blobs,
     "unequal sizes": lambda rng, n, d: blobs(rng, n, d, k=3, apart=8, shares=[0.65, 0.25, 0.1]),
     "stretched groups": stretched,
+    "close groups": lambda rng, n, d: blobs(rng, n, d, apart=rng.uniform(4, 5)),
+    "long groups side by side": side_by_side,
     "one column": one_column,
     "beside a category": reshaped(lambda rng, x, _: (x, categories(rng, len(x), 1))),
     "skewed groups": reshaped(lambda rng, x, _: np.exp(x / x.std(0) * 0.7), k=3, apart=7),

@@ -11,10 +11,10 @@ import numpy as np
 
 from benchmarks.families import DATA, FAMILIES, encode, labelled_sets
 from kinfold.assess.agreement import adjusted_rand
-from kinfold.assess.choice import choose_k
 from kinfold.assess.stability import measure_stability
 from kinfold.assess.verdict import judge
-from kinfold.methods import fit_method
+from kinfold.study.fitting import Problem, choose, fit_clusters
+from kinfold.study.options import Options
 
 SHAPES = (
     (100, 2),
@@ -44,8 +44,9 @@ def assess(frame, truth, seed=0):
     matrix, blocks = encode(frame)
     order = rng.permutation(len(matrix))
     matrix = matrix[order]
-    choice = choose_k(matrix, rng, blocks=blocks)
-    clustering = fit_method("kmeans", matrix, choice.k, None, rng, start=choice.centers)
+    problem = Problem(matrix, None, tuple(blocks), Options(seed=seed))
+    choice = choose(problem, None)
+    clustering = fit_clusters(problem, choice, None)
     jaccard = measure_stability(matrix, clustering, None, rng).jaccard
     verdict = judge(matrix, clustering.labels, jaccard, rng, blocks=blocks)
     known = (

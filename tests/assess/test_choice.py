@@ -195,3 +195,27 @@ def test_a_group_that_is_flat_in_one_column_hides_no_other():
     points, labels = blobs([[0, 0], [10, 0], [0, 10], [10, 10], [20, 5]], size=150)
     points[labels == 4, 0] = 20
     assert choose(points).k == 5
+
+
+@pytest.mark.parametrize(("k", "n", "d", "apart"), [(6, 400, 40, 5), (14, 900, 100, 7)])
+def test_gaps_lead_where_many_columns_drown_the_silhouette(k, n, d, apart):
+    rng = np.random.default_rng(0)
+    steps = apart * np.linalg.qr(rng.normal(size=(d, k)))[0].T
+    points = steps.cumsum(axis=0)[np.arange(n) % k] + rng.normal(size=(n, d))
+    assert choose_k(points, rng).k == k
+
+
+def test_a_grid_of_a_hundred_groups_shows_in_forty_rows_each():
+    rng = np.random.default_rng(0)
+    cells = rng.integers(10, size=(4000, 2))
+    assert choose_k(4.4 * cells + rng.normal(size=(4000, 2)), rng).k == 100
+
+
+def test_long_groups_are_found_though_cutting_across_them_costs_less():
+    rng = np.random.default_rng(0)
+    side = np.arange(1500) % 2
+    points = rng.normal(size=(1500, 8)) * [1, 4.5, 1, 1, 1, 1, 1, 1]
+    points[:, 0] += 6 * side
+    choice = choose_k(points @ np.linalg.qr(rng.normal(size=(8, 8)))[0], rng)
+    assert (choice.k, choice.steered) == (2, True)
+    assert abs(np.corrcoef(choice.sweep[0].labels, side)[0, 1]) > 0.95

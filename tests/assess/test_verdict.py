@@ -23,7 +23,11 @@ def two_groups(n, apart=8, d=2):
     return points
 
 
-@pytest.mark.parametrize("family", [f for f in FAMILIES if f.convex], ids=lambda family: family.name)
+# Long groups side by side are often no optimum of k-means at all. The benchmark counts how often.
+FORMABLE = [f for f in FAMILIES if f.convex and f.name != "long groups side by side"]
+
+
+@pytest.mark.parametrize("family", FORMABLE, ids=lambda family: family.name)
 def test_natural_means_that_there_are_groups(family):
     outcome = assess(*family.make(np.random.default_rng(0), 600, 6))
     assert (outcome.verdict == "natural") == family.grouped
@@ -151,3 +155,27 @@ def test_fewer_than_two_clusters_are_arbitrary(labels):
 def test_rings_carved_into_many_pure_clusters_still_get_the_hint():
     points, _ = rings(np.random.default_rng(0), 800, 2)
     assert "kinfold compare" in verdict_on(points, 14).hint
+
+
+@pytest.mark.parametrize("shape", [(400, 2), (3000, 2)])
+@pytest.mark.parametrize("name", ["parabola", "S-curve", "wave", "arc"])
+def test_one_thin_curve_is_not_natural(name, shape):
+    family = next(family for family in FAMILIES if family.name == name)
+    assert assess(*family.make(np.random.default_rng(0), *shape)).verdict != "natural"
+
+
+def test_groups_strung_along_a_curve_are_natural():
+    rng = np.random.default_rng(0)
+    labels = np.arange(900) % 3
+    angle = 1.6 * labels + rng.uniform(0, 0.9, 900)
+    points = np.column_stack([np.cos(angle), np.sin(angle)]) + 0.03 * rng.normal(size=(900, 2))
+    outcome = assess(frame_of(points), labels)
+    assert (outcome.k, outcome.verdict) == (3, "natural")
+
+
+def test_a_cut_that_shaves_the_wider_group_is_still_natural():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal(0, 0.3, (400, 2)), rng.normal([7, 0], 1.3, (400, 2))])
+    labels = (points[:, 0] > 5.6).astype(int)
+    assert 0.05 < np.mean(labels != np.arange(800) // 400) < 0.1
+    assert judge(points, labels, np.ones(2), rng).name == "natural"

@@ -7,7 +7,6 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.assess.criteria import is_exact
 from kinfold.assess.gaps import FAINT, LIKELY, Gaps
-from kinfold.assess.islands import split_column
 from kinfold.assess.sweep import Sweep
 
 FEW = 10  # up to here every k is examined for gaps; past it, only the silhouette's peaks
@@ -17,6 +16,8 @@ SEGMENT_SHARE = 0.03  # the smallest segment of one cloud that is worth having
 MOST_SEGMENTS = 8
 HALVES_DISCOUNT = 0.88  # the silhouette leans to k = 2
 CUT_FINE = 0.55
+DROWNED = 0.25  # the silhouette below which Kaufman and Rousseeuw see no structure
+SPLINTER = 0.25  # of the mean size: so small a cluster needs plain gaps, or a rise in the silhouette
 PLAIN = 5.0  # the strength of a gap that needs no support from the silhouette
 
 
@@ -28,7 +29,8 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
     exact = is_exact(sweep.partitions[ks[-1]].cost, sweep.partitions[1].cost)
     if exact and ks[-1] <= FEW and not has_strays(sweep, ks[-1]):
         return ks[-1], "there are just so many different rows"
-    parted = _by_gaps(sweep, ks) or _by_one_column(sweep, ks)
+    parted = _by_gaps(sweep, ks)
+    parted = _by_hidden_groups(sweep, [k for k in ks if (parted or 1) < k <= FEW]) or parted
     if parted is None:
         return _segments(
             sweep, ks
@@ -36,6 +38,11 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
     if np.ptp(sweep.gaps(parted).groups) == parted - 1:
         return parted, "it is the largest number of clusters that all have gaps between them"
     return parted, "its clusters follow the gaps between the rows best"
+
+
+def is_drowned(sweep: Sweep, k: int) -> bool:
+    """Whether the silhouette is too low to compare ks by, as it is among many columns whatever the gaps."""
+    return _score(sweep, k) < DROWNED
 
 
 def has_strays(sweep: Sweep, k: int) -> bool:
@@ -73,11 +80,11 @@ def _score(sweep: Sweep, k: int) -> float:
 
 def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
     """The k whose cuts run through the most gaps and the fewest groups, or None if there is one cloud."""
-    few = [k for k in ks if k <= FEW]
+    few = [k for k in ks if k <= FEW or is_drowned(sweep, k)]
     few = [k for k in few if not has_strays(sweep, k)] or few
     merits = {k: _merit(sweep.gaps(k), LIKELY) for k in few if sweep.gaps(k).proved}
     best = max((_score(sweep, k) for k in few), default=0.0)
-    sound = [k for k in merits if _score(sweep, k) >= best * _support_needed(sweep.gaps(k))]
+    sound = [k for k in merits if _is_supported(sweep, k, best)]
     chosen = max((k for k in sound if merits[k] > 0), key=lambda k: merits[k], default=None)
     tops = sorted((k for k in peaks(sweep, ks) if k > FEW), key=lambda k: -_score(sweep, k))
     for top in tops[:2]:
@@ -89,20 +96,27 @@ def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
     return chosen
 
 
-def _by_one_column(sweep: Sweep, ks: Sequence[int]) -> int | None:
-    """Among many columns of noise, random starts rarely find groups that lie along a single one."""
-    terrain = sweep.terrain(1)
-    if (split := split_column(terrain)) is None:
+def _by_hidden_groups(sweep: Sweep, ks: Sequence[int]) -> int | None:
+    """The cheapest clusters may cut across groups that are long, or lie along one column among noise."""
+    if not ks:
         return None
-    k = int(split[1].max()) + 1
-    return k if k in ks and sweep.restart(terrain.rows, split[1]) else None
+    for labels in sweep.hidden_groups:
+        k = int(labels.max()) + 1
+        if k in ks and sweep.restart(sweep.terrain(1).rows, labels):
+            return k
+    return None
 
 
-def _support_needed(gaps: Gaps) -> float:
-    """The share of the best silhouette that a k must reach. The plainer its gaps, the less it needs."""
-    if gaps.links[0] >= PLAIN:
-        return 0.0
-    return 0.75 if gaps.links[-1] >= PLAIN else 0.9
+def _is_supported(sweep: Sweep, k: int, best: float) -> bool:
+    """Whether k comes near enough to the best silhouette. The plainer its gaps, the less near it need be."""
+    gaps = sweep.gaps(k)
+    if gaps.links[0] >= PLAIN or (gaps.complete and best < DROWNED):
+        return True
+    mass = sweep.partitions[k].mass
+    coarser = max(other for other in sweep.partitions if other < k)
+    if mass.min() < SPLINTER * mass.mean() and _score(sweep, k) < _score(sweep, coarser):
+        return False
+    return _score(sweep, k) >= best * (0.75 if gaps.links[-1] >= PLAIN else 0.9)
 
 
 def _sharpness(sweep: Sweep, k: int) -> float:

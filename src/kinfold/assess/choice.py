@@ -99,6 +99,7 @@ def choose_k(
         sample=sweep.sample.indices,
         estimated=sweep.sample.estimated,
         warnings=() if fixed else _warnings(sweep, k, shown, ks, ceiling, distinct, gaps),
+        steered=k in sweep.steered,
     )
 
 

@@ -47,6 +47,7 @@ class Choice:
     sample: Array  # positions of the rows that were swept
     estimated: bool  # the sweep's figures come from a sample
     warnings: tuple[str, ...]
+    steered: bool = False  # the centers were steered off the lowest cost, so must only be refined
 
     @property
     def centers(self) -> Array:

@@ -19,7 +19,8 @@ from kinfold.assess.valley import Valley, find_valley
 SURE = 3.0  # the strength of a valley that proves a gap between two clusters
 LIKELY = 2.0  # the strength that counts once some gap is proved
 FAINT = 0.5  # and that counts among abundant gaps, where some groups always touch
-MANY_CUTS, MOSTLY = 8, 0.6
+MANY_CUTS = 8
+COMMON, MARGIN = 0.3, 0.85  # gaps abound in a share of COMMON + MARGIN / sqrt(cuts): 60% of 8, 39% of 100
 ROWS_PER_DIMENSION = 12  # with fewer, a direction can be found that shows a gap in pure noise
 RIVALS = 12
 NEIGHBOURLY = 0.5  # the share of two clusters' rows that their prism must hold
@@ -58,8 +59,14 @@ class Gaps:
 
     @property
     def abundant(self) -> bool:
-        """Whether there are many cuts and most run through gaps, which together leave no doubt."""
-        return len(self.links) >= MANY_CUTS and bool(np.mean(self.links >= LIKELY) >= MOSTLY)
+        """Whether there are many cuts and so many run through gaps that together they leave no doubt."""
+        cuts = len(self.links)
+        return cuts >= MANY_CUTS and bool(np.mean(self.links >= LIKELY) >= COMMON + MARGIN / np.sqrt(cuts))
+
+    @property
+    def complete(self) -> bool:
+        """Whether gaps part every cluster from every other."""
+        return self.proved and bool(self.links[0] >= LIKELY)
 
     @property
     def groups(self) -> Array:
@@ -101,7 +108,18 @@ def measure_gaps(terrain: Terrain, labels: Array, k: int, most_pairs: int | None
             pairs.append(present[[a, b]])
             valleys.append(_best_valley(terrain, rows, member[a], member[b]))
     strength, depth = np.array([(v.strength, v.depth) for v in valleys]).reshape(-1, 2).T
-    return Gaps(k, np.array(pairs, dtype=np.intp).reshape(-1, 2), strength, depth)
+    ends = np.array(pairs, dtype=np.intp).reshape(-1, 2)
+    if np.any(strength >= LIKELY):
+        strung = _strung(terrain, labels, k)[ends].all(axis=1)
+        strength[strung] = np.minimum(strength[strung], 0.0)
+    return Gaps(k, ends, strength, depth)
+
+
+def _strung(terrain: Terrain, labels: Array, k: int) -> Array:
+    """Mark the clusters that lie mostly on one bent thread, which leads round any gap between them."""
+    rows, on_thread = terrain.thread
+    strung: Array = np.bincount(labels[rows] + 1, on_thread - 0.5, k + 1)[1:] > 0
+    return strung
 
 
 def _other_neighbours(between: Array, tree: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from kinfold import kmeans
 from kinfold.arrays import Array
 from kinfold.assess.criteria import Partition, partition_of
 from kinfold.assess.findings import Block
-from kinfold.assess.gaps import LIKELY, Gaps, measure_gaps
+from kinfold.assess.gaps import Gaps, measure_gaps
+from kinfold.assess.lines import split_along_lines
 from kinfold.assess.sampling import REMOTE_SHARE, Sample
 from kinfold.assess.scores import table_silhouette
 from kinfold.assess.terrain import Terrain, rows_for, survey
@@ -36,6 +38,7 @@ class Sweep:
         self._silhouettes: dict[int, float | None] = {}
         self._gaps: dict[int, Gaps] = {}
         self._terrains: dict[bool, Terrain] = {}
+        self.steered: set[int] = set()  # the ks at which a fit was preferred to a cheaper one
         self._tree: Array | None = None
         self._keep_fits(kmeans.sweep(self.rows, [1], self.rng))
 
@@ -65,14 +68,18 @@ class Sweep:
         if k not in self._fits:
             return False
         fit = kmeans.refine(self.rows, cluster_centers(self.matrix[rows], labels, k, self.metric))
-        gaps = measure_gaps(self.terrain(k), fit.labels, k)
-        return gaps.proved and bool(gaps.links[0] >= LIKELY) and self._replace([fit])
+        return measure_gaps(self.terrain(k), fit.labels, k).complete and self._replace([fit])
 
     def restart_without(self, aside: Array) -> None:
         """Sweep again without the rows of a mask, then let them join the clusters."""
         if ks := [k for k in sorted(self._fits) if 1 < k < np.count_nonzero(~aside)]:
             fits = kmeans.sweep(self.rows.subset(np.flatnonzero(~aside)), ks, self.rng)
             self._replace([kmeans.refine(self.rows, fit.centers) for fit in fits])
+
+    @cached_property
+    def hidden_groups(self) -> list[Array]:
+        """Labellings of the rows of `terrain(1)` by gaps that show along a single line, finest first."""
+        return split_along_lines(self.terrain(1))
 
     def silhouette(self, k: int) -> float | None:
         """The mean silhouette at a swept k."""
@@ -126,6 +133,7 @@ class Sweep:
         costs = [fit.cost for _, fit in sorted((self._fits | {len(f.centers): f for f in fits}).items())]
         if falling := costs == sorted(costs, reverse=True):
             self._keep_fits(fits)
+            self.steered.update(len(fit.centers) for fit in fits)
         return falling
 
     def _keep_fits(self, fits: Iterable[kmeans.Fit]) -> None:

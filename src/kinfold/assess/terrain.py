@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from kinfold.arrays import Array
+from kinfold.assess.chains import find_thread
 from kinfold.assess.findings import Block
 from kinfold.assess.sampling import row_keys, systematic
 from kinfold.assess.smoothing import View, smooth
@@ -26,6 +28,11 @@ class Terrain:
     even: Array  # (n,) drawn in proportion to weight; the others were added for being rare
     view: View
     points: Array  # (n, <= DIMENSIONS), the view's leading principal components
+
+    @cached_property
+    def thread(self) -> tuple[Array, Array]:
+        """Some positions among the even rows, and which of them lie on one unbroken, bent thread."""
+        return find_thread(self.points[self.even])
 
 
 def rows_for(k: int) -> int:

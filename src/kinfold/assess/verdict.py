@@ -9,7 +9,8 @@ from kinfold.assess.agreement import cross_table
 from kinfold.assess.findings import Block, Evidence, Verdict, VerdictName
 from kinfold.assess.gaps import LIKELY, Gaps, measure_gaps
 from kinfold.assess.graph import components
-from kinfold.assess.islands import are_bent, find_islands, split_column
+from kinfold.assess.islands import are_bent, find_islands
+from kinfold.assess.lines import split_column
 from kinfold.assess.terrain import Terrain, rows_for, survey
 from kinfold.methods import METHODS
 
@@ -53,7 +54,8 @@ def judge(
     seen = labels[terrain.rows]
     islands = find_islands(terrain)
     groups = gaps.groups
-    crossed = _cuts_across(seen, islands)
+    # Between groups of unequal spread, a cut that follows the gap still shaves the wider one.
+    crossed = _share_cut_across(seen, islands) >= (1 - PURE if gaps.proved else (1 - PURE) / 2)
     if islands.max() > 0 and (crossed or len(np.unique(groups[mass > 0])) <= islands.max()):
         groups = _island_groups(seen, islands, gaps)
 
@@ -83,16 +85,16 @@ def _rare_rows(labels: Array, weights: Array | None) -> Array:
     return np.concatenate(rare)
 
 
-def _cuts_across(labels: Array, islands: Array) -> bool:
-    """Whether parts of islands are put with other islands. Joining whole islands is no fault."""
+def _share_cut_across(labels: Array, islands: Array) -> float:
+    """The share of rows parted from their island and put with another. Joining whole islands is no fault."""
     both = (labels >= 0) & (islands >= 0)
     if not both.any():
-        return False
+        return 0.0
     counts = cross_table(labels[both], islands[both]).counts
     mixed, scattered = (counts.sum() - counts.max(axis=axis).sum() for axis in (1, 0))
     whole = counts >= PURE * counts.sum(axis=0)
     strangers = counts * (counts < counts.max(axis=1, keepdims=True)) * ~whole
-    return bool(min(mixed, scattered, strangers.sum()) >= (1 - PURE) / 2 * counts.sum())
+    return float(min(mixed, scattered, strangers.sum()) / counts.sum())
 
 
 def _island_groups(labels: Array, islands: Array, gaps: Gaps) -> Array:

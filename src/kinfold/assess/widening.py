@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from kinfold import kmeans
+from kinfold.assess.automatic import is_drowned
 from kinfold.assess.gaps import LIKELY, measure_gaps
 from kinfold.assess.sweep import Sweep
 
@@ -20,8 +21,11 @@ FLAT_DIMENSIONS = 4
 def widen(sweep: Sweep, ceiling: int) -> None:
     """Add ever larger ks, up to ceiling, while the best lie near the edge; then close in on the best."""
     reach = _probed_reach(sweep, ceiling)
-    while (top := max(sweep.partitions)) < ceiling and (top < reach or _crowds_the_edge(sweep)):
+    while (top := max(sweep.partitions)) < ceiling and (
+        top < reach or _crowds_the_edge(sweep) or _finest_by_gaps(sweep) == top
+    ):
         sweep.add([min(max(top + 1, round(top * STEP)), ceiling)])
+    close_in(sweep, lambda: _finest_by_gaps(sweep))
     close_in(sweep, lambda: _best_beyond_first(sweep))
     if (best := _best_beyond_first(sweep)) > FIRST_TOP:
         sweep.add(k for k in (best - 2, best + 2) if k <= ceiling)
@@ -42,6 +46,12 @@ def _best_beyond_first(sweep: Sweep) -> int:
     ks = sorted(sweep.partitions)
     rising = [k for below, k in pairwise(ks) if k >= FIRST_TOP and _score(sweep, k) > _score(sweep, below)]
     return max(rising, key=lambda k: _score(sweep, k), default=ks[1])
+
+
+def _finest_by_gaps(sweep: Sweep) -> int:
+    """The largest k past the first range that gaps part completely, where the silhouette cannot lead."""
+    ks = [k for k in sorted(sweep.partitions, reverse=True) if k >= FIRST_TOP and is_drowned(sweep, k)]
+    return next((k for k in ks if sweep.gaps(k).complete), 1)
 
 
 def _score(sweep: Sweep, k: int) -> float:
