@@ -101,12 +101,13 @@ def test_ctrl_c_stops_a_fit_that_would_take_many_minutes():
             process.kill()
 
 
-def test_input_is_neither_changed_nor_copied():
+@pytest.mark.parametrize("k", [20, 40])
+def test_input_is_neither_changed_nor_copied(k):
     points = oracle.blobs(400_000, 16, 8)[0].astype(np.float32)
     before = points.copy()
     KMeans(20).fit(points[:50_000])
     tracemalloc.start()
-    KMeans(20, random_state=0).fit(points)
+    KMeans(k, random_state=0).fit(points)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 32 * len(points) + 4e6

@@ -1,11 +1,10 @@
-import csv
-
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks import optima
 from kinfold import kmeans
 from kinfold.backends import as_rows
 from kinfold.backends.protocol import Pace
@@ -155,13 +154,7 @@ def test_a_single_row_move_leaves_an_optimum_of_lloyds():
 
 
 def test_published_costs(shared_data):
-    folder, tables, gaps = shared_data / "benchmarks" / "mssc", {}, []
-    tables["skin"] = np.loadtxt(folder / "skin.tsv.gz")[:, :3]
-    for case in csv.DictReader((folder / "best_known.csv").read_text().splitlines()):
-        if (name := case["dataset"]) not in tables:
-            tables[name] = np.loadtxt(folder / f"{name}.txt", skiprows=1)
-        gaps.append(max(0, search(tables[name], int(case["k"])).cost / float(case["objective"]) - 1))
-    assert np.mean(gaps) < 0.003
+    assert np.mean(list(optima.gaps(shared_data / "benchmarks" / "mssc", seed=0))) < 0.003
 
 
 @pytest.mark.parametrize("name", ["s1", "s3", "a1", "a3", "d31", "unbalance", "birch1"])

@@ -72,7 +72,8 @@ def run_team(job: Callable[[Array], object], work: float, repeats: int = 1) -> N
     if size == 1 and not watching:
         job(gate)
         return
-    futures = [_pool().submit(job, gate) for _ in range(size if watching else size - 1)]
+    held = [job]  # a cancelled future may wait in the pool's queue, and must not keep the job's arrays alive
+    futures = [_pool().submit(lambda: held[0](gate)) for _ in range(size if watching else size - 1)]
     try:
         if watching:
             wait(futures, return_when="FIRST_COMPLETED")
@@ -83,6 +84,7 @@ def run_team(job: Callable[[Array], object], work: float, repeats: int = 1) -> N
                 future.result()
     finally:
         gate[STOP] = 1
+        held.clear()
 
 
 def run_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -58,11 +58,11 @@ def _breathe(rows: Rows, solution: Solution, depth: int, daring: bool, rng: np.r
     """One attempt to move `depth` centers. A daring one splits more freely and may not undo its splits."""
     k = len(solution.costs)
     centers, chosen = split(solution, depth, rng, 2.0 if daring else 0.3)
-    grown = hurry(rows, centers, 5, 1e-3 * solution.cost)
+    grown, weights = hurry(rows, centers, 5, 1e-3 * solution.cost)[1:3]
     twins = np.full(len(centers), -1)
     if daring:
         twins[chosen], twins[k:] = np.arange(k, len(centers)), chosen
-    merged = merge_cheapest(grown.centers, grown.weights, len(chosen), twins, rows.metric == "manhattan")
+    merged = merge_cheapest(grown, weights, len(chosen), twins, rows.metric == "manhattan")
     return settle(rows, merged, solution.cost)
 
 
@@ -76,10 +76,10 @@ def improve(rows: Rows, solution: Solution, breaths: int, rng: np.random.Generat
         # With many centers there is always a better place for one, so daring is for few.
         daring = k <= 4 or (k <= 30 and failures % 2 == 1)
         count = int(rng.integers(1, max(2, k // 4) + 1)) if daring else max(round(depth), min(k // 2, 5))
-        attempt = _breathe(rows, solution, min(count, k - 1), daring, rng)
-        if attempt.cost < solution.cost * (1 - 1e-4):
+        before = solution.cost
+        solution = cheapest([solution, _breathe(rows, solution, min(count, k - 1), daring, rng)])
+        if solution.cost < before * (1 - 1e-4):
             failures = 0
         else:
             failures, depth = failures + 1, depth * 0.8
-        solution = cheapest([solution, attempt])
     return solution

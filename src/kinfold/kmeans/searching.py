@@ -49,8 +49,8 @@ def _climb(
     for level in levels[1:]:
         if level is not levels[0]:
             solutions = [settle(level, one.descent.centers, one.cost) for one in solutions]
-        best = cheapest(solutions)
-        solutions = [improve(level, best, breaths_for(level, whole, len(best.costs), effort), rng)]
+        breaths, solutions = breaths_for(level, whole, len(solutions[0].costs), effort), [cheapest(solutions)]
+        solutions = [improve(level, solutions.pop(), breaths, rng)]  # popped, so that its memory can go
     return solutions[0]
 
 

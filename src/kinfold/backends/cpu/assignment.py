@@ -18,7 +18,7 @@ from kinfold.backends.threads import run_all, run_team, team_size
 if TYPE_CHECKING:
     from kinfold.backends.cpu.rows import CpuRows
 
-_NO_COSTS = np.empty(0)
+_NO_COSTS, _NO_MOVES = np.empty(0), np.empty((0, 2), np.int32)
 
 
 class CpuAssignment:
@@ -30,7 +30,7 @@ class CpuAssignment:
             block,
             aligned_zeros((padded(n, TILE),), np.int32),
             np.zeros(padded(k, TILE), np.float32),
-            np.empty((n + 1, 2), np.int32),
+            _NO_MOVES,
             np.zeros(-(-n // block), np.int64),
             aligned_zeros((k, padded(d, 16)), np.float64),
             aligned_zeros((k, 16), np.float64),
@@ -69,9 +69,11 @@ class CpuAssignment:
         if not keep:
             run.target[:] = centers
         status[FRESH] = keep or self._screen is None
+        self._costs = self._cluster_costs = None
         if self._screen is None:
             self._screen = layout.make_screen(rows, run.target, self._once)
-        screen, self._costs, self._cluster_costs = self._screen, None, None
+            self._run = run = run._replace(moves=np.empty((rows.n + 1, 2), np.int32))
+        screen = self._screen
         work = rows.n * layout.pass_cycles(rows, self._k) + 4 * run.target.size
         work *= min(4, 1 + max(pace.steps, 0) / 4)  # threads that stay for many rounds repay their start
         unit, single = rows.metric == "cosine", rows.dtype == np.float32
@@ -132,6 +134,8 @@ class CpuAssignment:
 
     def cluster_costs(self) -> Array:
         if self._cluster_costs is None:
+            # A search keeps its best run while it tries others, so the rows' costs take the bounds' room.
+            self._screen, self._run = None, self._run._replace(moves=_NO_MOVES)
             self._cluster_costs = np.zeros(self._k)
             kernels.total_by_cluster(
                 self._rows.store, self._run.labels, self._row_costs(), self._cluster_costs

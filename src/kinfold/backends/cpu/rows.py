@@ -29,7 +29,7 @@ from kinfold.errors import InputError
 
 _ALL = frozen(np.empty(0, np.intp))
 _EQUAL = frozen(np.empty(0))
-_COPIED_BYTES = 1 << 22  # a smaller subset is copied, to stay in cache; a larger one is read in place
+_COPIED_BYTES = 1 << 21  # a smaller subset is copied, to stay in cache; a larger one is read in place
 
 
 class CpuRows:
