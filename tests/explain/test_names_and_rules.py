@@ -134,3 +134,11 @@ def test_a_name_is_not_just_as_true_of_a_sibling():
 def test_a_code_does_not_run_into_its_header(header, codes, names):
     found = explained({header: np.repeat(codes, 20)}, np.repeat([0, 1], 20))
     assert list(found.names.values()) == names
+
+
+def test_a_level_that_says_it_all_gets_no_weak_second_phrase():
+    labels = np.repeat(np.arange(7), 10)
+    found = explained(
+        {"day": np.array(list("ABCDEFG"))[labels], "shop": np.where(labels < 5, "open", "shut")}, labels
+    )
+    assert found.names[0] == "day: A"

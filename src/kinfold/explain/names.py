@@ -65,10 +65,11 @@ def _first_name(findings: Sequence[Finding], kin: Mapping[str, str], group: int)
         if finding.brief:
             usable.setdefault(kin.get(finding.trait.column, finding.trait.column), finding)
     best = list(usable.values())[:2]
-    if len(best) == 2 and (
-        best[1].score < min(0.3, best[0].score * 0.6) or len(best[0].brief + best[1].brief) > _ROOM
-    ):
-        del best[1]
+    if len(best) == 2:
+        says_it_all = _aptness(best[:1], group) > 0.99
+        least = 0.5 if says_it_all else min(0.3, best[0].score * 0.6)
+        if best[1].score < least or len(best[0].brief + best[1].brief) > _ROOM:
+            del best[1]
     # The strongest traits may be just as true of a sibling, such as the other half of one species.
     pairs = [
         list(pair) for pair in combinations(usable.values(), 2) if len(pair[0].brief + pair[1].brief) <= _ROOM
