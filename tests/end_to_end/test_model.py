@@ -227,7 +227,10 @@ def test_a_model_repeats_its_join_and_roll_up(cli):
 def test_models_stored_by_every_release_give_their_expected_labels(path):
     expected = list(map(int, path.with_suffix(".labels").read_text().split()))
     with warnings.catch_warnings(action="ignore", category=AssignWarning):
-        assert kinfold.load(path).assign(STORED / "rows.csv")["cluster"].to_list() == expected
+        assigned = kinfold.load(path).assign(STORED / "rows.csv")
+    assert assigned["cluster"].to_list() == expected
+    if (scores := path.with_suffix(".scores")).exists():
+        assert assigned["personal_score"].to_list() == list(map(float, scores.read_text().split()))
 
 
 def test_there_is_a_stored_model_of_every_format():

@@ -18,6 +18,7 @@ KINDS = {
     "gmm": {"k": 3, "method": "gmm", "use": ["spend", "income"]},
     "hdbscan": {"method": "hdbscan", "use": ["spend", "visits"]},
     "sizes": {"k": 3, "max_size": 45},
+    "expenses": {"date": "joined", "amount": "spend", "category": "region", "text": "note"},
     "consensus": {"k": 4, "consensus": True, "use": ["spend", "income", "region"]},
 }
 
@@ -37,6 +38,9 @@ if __name__ == "__main__":
         rows().write_csv(table)
     for kind, options in KINDS.items():
         if not (path := FOLDER / f"v{FORMAT_VERSION}-{kind}.kinfold").exists():
-            study = kinfold.fit(table, **options)
+            study = (kinfold.review_expenses if kind == "expenses" else kinfold.fit)(table, **options)
             study.model.save(path)
             path.with_suffix(".labels").write_text(" ".join(map(str, study.labels)) + "\n")
+            if kind == "expenses":
+                scores = study.table["personal_score"]
+                path.with_suffix(".scores").write_text(" ".join(map(str, scores)) + "\n")
