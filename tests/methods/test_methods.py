@@ -189,3 +189,15 @@ def test_importing_the_registry_and_stability_loads_no_heavy_library():
     heavy = "{'sklearn', 'scipy.optimize', 'scipy.cluster', 'polars'}"
     script = f"import sys, kinfold.assess.stability; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_steered_centers_are_kept_though_others_cost_less():
+    rng = np.random.default_rng(0)
+    groups = np.arange(400) % 2
+    points = np.c_[rng.uniform(-4, 4, 400), 3.6 * groups + rng.normal(0, 0.1, 400)]
+    start = np.array([[0, 0], [0, 3.6]])
+    kept, searched = (
+        fit_method("kmeans", points, 2, None, rng, start=start, steered=s) for s in (True, False)
+    )
+    assert len(set(zip(kept.labels, groups, strict=True))) == 2
+    assert searched.cost < kept.cost

@@ -81,6 +81,7 @@ class Request:
     start: Array | None = None  # centers to continue from
     device: str = "cpu"
     quick: bool = False  # one of many refits: a good optimum will do
+    steered: bool = False  # `start` was preferred to cheaper centers, so a search would undo it
 
 
 @dataclass(frozen=True, eq=False)

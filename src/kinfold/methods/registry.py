@@ -35,6 +35,8 @@ def _fit_centers(request: Request) -> Found:
     rows, k = as_rows(request.matrix, request.weights, request.metric, request.device), request.ks[0]
     if request.quick:
         return Found(Centers(kmeans.quick_fit(rows, k, request.rng).centers, request.metric))
+    if request.steered and request.start is not None:
+        return Found(Centers(kmeans.refine(rows, request.start).centers, request.metric))
     return Found(Centers(kmeans.search(rows, k, request.rng, start=request.start).centers, request.metric))
 
 
@@ -101,13 +103,15 @@ def fit_method(
     rng: np.random.Generator,
     *,
     start: Array | None = None,
+    steered: bool = False,
     sizes: SizeLimits | None = None,
     device: str = "cpu",
 ) -> Clustering:
     """Cluster the rows of a finite matrix, numbering the clusters from the largest.
 
     `k` is None for a method that finds it, and may be a range for one with its own BIC. It must not
-    exceed the number of distinct rows. `start` holds k centers from which a centered method continues.
+    exceed the number of distinct rows. `start` holds k centers from which a centered method continues;
+    if they are `steered`, it only refines them.
     """
     check_request(name, k, weights is not None, sizes, device=device)
     method = METHODS[name]
@@ -116,7 +120,7 @@ def fit_method(
         raise ValueError(f"{name} needs a single k, not {k}")
     if sizes:
         sizes.check(len(matrix), ks[0])
-    found = method.run(Request(matrix, ks, weights, method.metric, rng, start, device))
+    found = method.run(Request(matrix, ks, weights, method.metric, rng, start, device, steered=steered))
     clustering = Clustering.of(name, found, matrix, weights)
     if clustering.k < ks[0]:
         short = f"{ks[0]} clusters were asked for, but {method.title} puts rows in only {clustering.k}."

@@ -82,7 +82,7 @@ def fit_clusters(problem: Problem, choice: Choice | None, before: Forerunner | N
     options = problem.options
     k = choice.k if choice else None
 
-    def fit_from(start: Array | None) -> Clustering:
+    def fit_from(start: Array | None, steered: bool = False) -> Clustering:
         return fit_method(
             options.method,
             problem.matrix,
@@ -90,11 +90,12 @@ def fit_clusters(problem: Problem, choice: Choice | None, before: Forerunner | N
             problem.weights,
             problem.rng("fit"),
             start=start,
+            steered=steered,
             sizes=_sizes(options),
             device=options.device,
         )
 
-    clustering = fit_from(choice.centers if choice else None)
+    clustering = fit_from(choice.centers, choice.steered) if choice else fit_from(None)
     if before and k and (start := before.start(options.method, k)) is not None:
         continued = fit_from(start)
         clustering = continued if continued.cost <= _CONTINUITY * clustering.cost else clustering
