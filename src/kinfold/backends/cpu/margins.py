@@ -25,6 +25,7 @@ from kinfold.backends.cpu.simd import (
     sqrt,
     store,
     unequal,
+    width,
     zeros_for,
 )
 from kinfold.backends.cpu.state import GROW, SHRINK, Run, Scratch, lanes_below, relabel
@@ -43,6 +44,7 @@ from kinfold.backends.cpu.tiles import (
 from kinfold.backends.jit import inline, intp, routine, uint32, uintp
 
 _DOUBTFUL, _OLD, _SOURCES, _UNSURE, _MOVERS = range(5)  # the lists in Scratch.ids
+_LONG_ROW = 48
 
 
 class Margins(NamedTuple):
@@ -102,10 +104,16 @@ def _list_doubtful(margins: Array, run: Run, start: int, stop: int, fresh: bool,
 @inline
 def _fill_tile(values: Array, ids: Array, run: Run, tile: Array) -> Vec:
     """Gather values[ids[:TILE]], and return their squared lengths."""
-    d = values.shape[1]
+    d, line = values.shape[1], width(zeros_for(values)) * 8 // LANES  # values in a cache line
     for lane in range(0, TILE, LANES):
-        j = 0
+        j, ahead, column = 0, lane + LANES, 0
         while j + LANES <= d:
+            # The CPU cannot foresee long rows read side by side, so the next ones are asked for in order.
+            for _ in range(LANES * LANES // line if d >= _LONG_ROW else 0):
+                prefetch(values, uint32(ids[uintp(ahead)]) * d + column)
+                column += line
+                if column + line > d:
+                    ahead, column = ahead + 1, 0
             gather_square(values, ids, lane, j, run.origin, run.scale, tile)
             j += LANES
         if d - j > 8:
