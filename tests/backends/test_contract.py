@@ -1,5 +1,6 @@
 """What the driver relies on, for every back end."""
 
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
@@ -10,11 +11,27 @@ from kinfold.backends.protocol import Pace
 from tests import oracle
 
 METRICS = ["euclidean", "manhattan", "cosine"]
-BACK_ENDS = {"dense": lambda points: points, "sparse": sparse.csr_array}
+
+
+def partitioned(points):
+    """Uneven partitions, of which one is empty."""
+    n = len(points)
+    return da.from_array(points, chunks=((n // 7, 0, n // 2, n - n // 7 - n // 2), -1))
+
+
+BACK_ENDS = {
+    "dense": lambda points: points,
+    "sparse": sparse.csr_array,
+    "dask-threads": partitioned,
+    "dask-cluster": partitioned,
+}
 
 
 @pytest.fixture(params=BACK_ENDS)
 def make_rows(request):
+    if request.param == "dask-cluster":
+        request.getfixturevalue("cluster")
+
     def make(points, weights=None, metric="euclidean"):
         return as_rows(BACK_ENDS[request.param](points), weights, metric)
 
@@ -27,9 +44,19 @@ def points():
     return np.where(np.abs(values) < 0.5, 0, values)
 
 
+def refuses_medians(rows):
+    """Remote rows cannot be fitted under the Manhattan distance, and must say so."""
+    if refused := rows.remote and rows.metric == "manhattan":
+        with pytest.raises(InputError, match="medians do not merge"):
+            kmeans.refine(rows, np.zeros((2, rows.d)))
+    return refused
+
+
 @pytest.mark.parametrize("metric", METRICS)
 def test_lloyd_follows_the_oracle(make_rows, points, metric):
-    fit = kmeans.refine(make_rows(points, metric=metric), points[:6], max_iter=5)
+    if refuses_medians(rows := make_rows(points, metric=metric)):
+        return
+    fit = kmeans.refine(rows, points[:6], max_iter=5)
     np.testing.assert_allclose(fit.centers, oracle.lloyd(points, points[:6], 5, metric), atol=1e-10)
     oracle.assert_nearest(points, fit.centers, fit.labels, metric)
     assert fit.cost == pytest.approx(oracle.costs(points, fit.centers, metric).min(axis=1).sum())
@@ -38,7 +65,9 @@ def test_lloyd_follows_the_oracle(make_rows, points, metric):
 @pytest.mark.parametrize("metric", METRICS)
 def test_whole_weights_act_as_copies(make_rows, points, metric):
     copies = np.random.default_rng(1).integers(4, size=len(points))
-    weighted = kmeans.refine(make_rows(points, copies, metric), points[:4])
+    if refuses_medians(rows := make_rows(points, copies, metric)):
+        return
+    weighted = kmeans.refine(rows, points[:4])
     repeated = kmeans.refine(make_rows(np.repeat(points, copies, axis=0), None, metric), points[:4])
     np.testing.assert_allclose(weighted.centers, repeated.centers, atol=1e-10)
     assert weighted.cost == pytest.approx(repeated.cost)
@@ -104,12 +133,14 @@ def test_variance(make_rows, points):
 def test_values_that_are_not_finite_are_refused(make_rows, points, metric, bad, word):
     centers, rng = points[:3].copy(), np.random.default_rng(0)
     points[650, 4] = bad
-    for use in (
-        lambda rows: rows.nearest(centers),
-        lambda rows: rows.distances(centers),
-        lambda rows: rows.two_nearest(centers),
-        lambda rows: kmeans.search(rows, 3, rng),
-    ):
+    uses = [
+        lambda rows: np.asarray(rows.nearest(centers)),
+        lambda rows: np.asarray(rows.distances(centers)),
+        lambda rows: np.asarray(rows.two_nearest(centers).labels),
+    ]
+    if not refuses_medians(make_rows(centers, metric=metric)):
+        uses.append(lambda rows: kmeans.search(rows, 3, rng))
+    for use in uses:
         with pytest.raises(InputError, match=word):
             use(make_rows(points, metric=metric))
 

@@ -36,7 +36,7 @@ class Step(NamedTuple):
 
     centers: Array  # (k, d), to which the rows are now assigned
     weights: Array  # (k,), exactly 0 for a cluster that holds no weight
-    changed: int  # rows that this assignment moved
+    changed: int  # rows that this assignment moved; only whether it is 0 must be exact
     taken: int  # Lloyd steps that the back end ran ahead
     slow: bool  # the last of those steps was within the pace's tolerance
 
@@ -100,10 +100,16 @@ class Seeding(Protocol):
 class Rows(Protocol):
     """Weighted rows under a metric. Immutable, so every restart and every k shares them."""
 
-    n: int
     d: int
     dtype: np.dtype[Any]
     metric: Metric
+
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def remote(self) -> bool:
+        """Whether every pass is dear, whatever it computes. Seeding and search then work on samples."""
 
     @property
     def density(self) -> float:

@@ -3,8 +3,9 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -53,6 +54,16 @@ def thread_count() -> int:
         return int(asked)
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(min(cpus, _container_quota()))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep kernels on the calling thread, where another pool already shares out the CPUs."""
+    before, _local.busy = getattr(_local, "busy", False), True
+    try:
+        yield
+    finally:
+        _local.busy = before
 
 
 def team_size(work: float) -> int:

@@ -14,7 +14,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from kinfold.arrays import Array
-from kinfold.backends import Metric, Rows, as_rows
+from kinfold.backends import Metric, Rows, as_rows, header_of, is_lazy, is_resident
 from kinfold.kmeans.lloyd import label
 from kinfold.kmeans.seeding import seed_at_random, seed_by_distance
 
@@ -62,20 +62,24 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
                 self._accepted.add(key)
 
     def _check_input(self, X: Any, reset: bool) -> Any:
-        """A float array or CSR matrix. The first pass over the rows reports NaN and infinity."""
+        """A float array, a CSR matrix or resident data. The first pass reports NaN and infinity."""
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS
         if plain and not hasattr(self, "feature_names_in_"):
             if reset:
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
                 return X
+        if is_resident(X):
+            validate_data(self, header_of(X), reset=reset, skip_check_array=True)
+            return X
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
         )
 
     def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
-        weights = None if sample_weight is None else _check_sample_weight(sample_weight, X, dtype=np.float64)
-        return as_rows(X, weights, self._metric, self.device)
+        if sample_weight is not None and not is_resident(X):
+            sample_weight = _check_sample_weight(sample_weight, X, dtype=np.float64)
+        return as_rows(X, sample_weight, self._metric, self.device)
 
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:
         if not hasattr(self, "cluster_centers_"):
@@ -143,6 +147,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the rows' cost at the fitted centers."""
         return -label(self._new_rows(X, sample_weight), self.cluster_centers_).cost
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Lazy labels are left out: they would drag along the training rows, or a cluster's futures."""
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name != "labels_" or not is_lazy(value)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

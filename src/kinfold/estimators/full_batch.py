@@ -9,9 +9,11 @@ from sklearn.utils._param_validation import StrOptions
 
 from kinfold.backends import Metric
 from kinfold.estimators.base import CenterModel, generator_for
-from kinfold.kmeans.lloyd import restart
-from kinfold.kmeans.sampling import folded
+from kinfold.kmeans.lloyd import check_fittable, restart
+from kinfold.kmeans.sampling import folded, stand_in
 from kinfold.kmeans.searching import search
+
+_SEEDING_ROWS = 200  # for each center, where the rows are remote
 
 
 class KMeans(CenterModel):
@@ -37,7 +39,7 @@ class KMeans(CenterModel):
 
     Attributes:
         cluster_centers_: (n_clusters, n_features), in the precision of X.
-        labels_: The nearest center of each row.
+        labels_: The nearest center of each row. After a fit on Dask it is lazy, and is not pickled.
         inertia_: The weighted sum of the rows' costs.
         n_iter_: Iterations on all rows in the best start.
     """
@@ -76,10 +78,11 @@ class KMeans(CenterModel):
         self.seeding_power = seeding_power
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centers of X, an array, frame or sparse matrix. Weight w counts as w copies of a row."""
+        """Find the centers of an array, frame, sparse matrix or Dask collection. Weight w is w copies."""
         self._check_parameters()
         X = self._check_input(X, reset=True)
         rows, k, rng = self._rows(X, sample_weight), int(self.n_clusters), generator_for(self.random_state)
+        check_fittable(rows)
         count = self._count_starts(rows, if_random=10)
         if self.algorithm == "elkan" and k == 1:
             message = "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead."
@@ -88,7 +91,9 @@ class KMeans(CenterModel):
         if isinstance(self.init, str) and (self.init, self.n_init) == ("k-means++", "auto"):
             fit = search(fitted, k, rng, power=self.seeding_power, max_iter=self.max_iter, tol=self.tol)
         else:
-            starts = (self._first_centers(X, rng, lambda: fitted) for _ in range(count))
+            by_distance = isinstance(self.init, str) and self.init == "k-means++"
+            pool = stand_in(fitted, k, _SEEDING_ROWS * (k + 100), rng) if by_distance else fitted
+            starts = (self._first_centers(X, rng, lambda: pool) for _ in range(count))
             fit = restart(fitted, starts, self.max_iter, self.tol)
         if fitted is not rows:
             fit = replace(fit, labels=rows.nearest(fit.centers))

@@ -9,9 +9,10 @@ from sklearn.utils._param_validation import Interval
 
 from kinfold.backends import Rows
 from kinfold.estimators.base import CenterModel, generator_for
+from kinfold.kmeans.effort import largest_sample
 from kinfold.kmeans.lloyd import as_centers, label
 from kinfold.kmeans.minibatch import Stream, learn_from_batches
-from kinfold.kmeans.sampling import draw_batch, folded
+from kinfold.kmeans.sampling import draw_batch, fetched, folded, stand_in
 
 
 class MiniBatchKMeans(CenterModel):
@@ -84,12 +85,12 @@ class MiniBatchKMeans(CenterModel):
             warnings.warn(message, RuntimeWarning, stacklevel=4)
         return min(rows.n, size if size >= self.n_clusters else 3 * self.n_clusters)
 
-    def _begin(self, X: Any, rows: Rows, count: int) -> None:
+    def _begin(self, X: Any, rows: Rows, count: int, rng: np.random.Generator) -> None:
         """Start a stream from the best of `count` seedings."""
-        rng, size = generator_for(self.random_state), self._seeding_rows(rows)
+        size = self._seeding_rows(rows)
 
         def pool() -> Rows:
-            return draw_batch(rows, size, rng) if size < rows.n else rows
+            return draw_batch(rows, size, rng) if size < rows.n else fetched(rows)
 
         starts = [self._first_centers(X, rng, pool) for _ in range(count)]
         if count > 1:
@@ -114,14 +115,20 @@ class MiniBatchKMeans(CenterModel):
         rows = self._rows(X, sample_weight)
         if not self.compute_labels:
             rows.variance()  # batches alone could miss a NaN
-        count, fitted = self._count_starts(rows, if_random=3), folded(rows, self.n_clusters)
-        self._begin(X, fitted, count)
+        count, k, rng = (
+            self._count_starts(rows, if_random=3),
+            self.n_clusters,
+            generator_for(self.random_state),
+        )
+        # Each batch of remote rows would cost a whole pass, so they come from one sample.
+        fitted = folded(stand_in(rows, k, max(largest_sample(k), 10 * self.batch_size), rng), k)
+        self._begin(X, fitted, count, rng)
         size = min(self.batch_size, fitted.n)
         limits = self.max_iter, self.tol, self.max_no_improvement
         self.n_steps_, mean_cost = learn_from_batches(self._stream, fitted, size, *limits)
         self.n_iter_ = -(-self.n_steps_ * size // fitted.n)
         self.inertia_ = mean_cost * (
-            rows.n if sample_weight is None else rows.weights_at(np.arange(rows.n)).sum()
+            rows.n if sample_weight is None else fitted.weights_at(np.arange(fitted.n)).sum()
         )
         if self.verbose:
             print(f"Stopped after {self.n_steps_} batches, smoothed inertia {self.inertia_}.")
@@ -134,7 +141,7 @@ class MiniBatchKMeans(CenterModel):
         X = self._check_input(X, reset=first)
         rows = self._rows(X, sample_weight)
         if first:
-            self._begin(X, rows, self._count_starts(rows, if_random=1))
+            self._begin(X, rows, self._count_starts(rows, if_random=1), generator_for(self.random_state))
         elif not np.array_equal(
             self.cluster_centers_, self._stream.centers.astype(self.cluster_centers_.dtype)
         ):

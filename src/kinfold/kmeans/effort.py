@@ -18,10 +18,15 @@ class Swaps(NamedTuple):
     enough: bool  # no other search is needed
 
 
+def largest_sample(k: int) -> int:
+    """Also the most remote rows that are brought to this machine."""
+    return max(250_000, 250 * k)
+
+
 def sample_sizes(rows: Rows, k: int) -> list[int]:
     """Ascending. A sparse sample must be large before it is cheaper than its dense centers."""
     smallest, sizes = max(2000, 30 * k, 20 * rows.d / max(rows.density, 1)), []
-    size = min(rows.n // GROWTH, max(250_000, 250 * k))
+    size = min(rows.n // GROWTH, largest_sample(k))
     while size >= smallest and k > 1:
         sizes.append(size)
         size //= GROWTH

@@ -9,6 +9,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.protocol import Assignment, Pace, Rows, Step
+from kinfold.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,15 @@ class Descent(NamedTuple):
     def finish(self) -> Fit:
         return Fit(
             self.centers, self.run.labels(), self.weights, self.run.cost(), self.n_iter, self.converged
+        )
+
+
+def check_fittable(rows: Rows) -> None:
+    """Refuse, before any pass, what cannot be fitted exactly."""
+    if rows.remote and rows.metric == "manhattan":
+        raise InputError(
+            "KMedians cannot be fitted on Dask: exact medians do not merge across partitions. "
+            "Use k-means, or fit on a sample in memory and predict on all rows."
         )
 
 
@@ -98,6 +108,7 @@ def restart(rows: Rows, starts: Iterable[Array], max_iter: int, tol: float) -> F
 
     A run ends once the centers' squared moves total `tol` times the columns' mean variance.
     """
+    check_fittable(rows)
     pace = Pace(max_iter, tol * rows.variance() if tol else 0.0)
     fits = (descend(rows, as_centers(rows, centers), pace).finish() for centers in starts)
     return reduce(lambda best, fit: fit if fit.cost < best.cost * (1 - 1e-12) else best, fits)

@@ -35,6 +35,18 @@ def importance_samples(rows: Rows, centers: Array, sizes: list[int], rng: np.ran
     return [*importance_samples(sample, centers, sizes[:-1], rng), sample] if sizes[1:] else [sample]
 
 
+def fetched(rows: Rows) -> Rows:
+    """All the rows, on this machine."""
+    return rows.subset(np.arange(rows.n)) if rows.remote else rows
+
+
+def stand_in(rows: Rows, k: int, size: int, rng: np.random.Generator) -> Rows:
+    """For work that takes many passes: the rows themselves, or about `size` in place of more remote ones."""
+    if rows.remote and rows.n > size:
+        return importance_samples(rows, rough_centers(rows, k, rng), [size], rng)[0]
+    return fetched(rows)
+
+
 def folded(rows: Rows, k: int) -> Rows:
     """A handful of rows in sorted order, with equal ones merged; more rows are returned as they are.
 

@@ -1,19 +1,29 @@
 """The default fit: seed and search on growing samples, then finish on all rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
 from kinfold.kmeans.breathing import Solution, cheapest, hurry, improve, settle
-from kinfold.kmeans.effort import GROWTH, MANY_CENTERS, breaths_for, rivals_for, sample_sizes, swaps_for
-from kinfold.kmeans.lloyd import Descent, Fit, as_centers, descend
+from kinfold.kmeans.effort import (
+    GROWTH,
+    MANY_CENTERS,
+    breaths_for,
+    largest_sample,
+    rivals_for,
+    sample_sizes,
+    swaps_for,
+)
+from kinfold.kmeans.lloyd import Descent, Fit, as_centers, check_fittable, descend
 from kinfold.kmeans.polishing import polish
-from kinfold.kmeans.sampling import importance_samples, rough_centers
+from kinfold.kmeans.sampling import fetched, importance_samples, rough_centers, stand_in
 from kinfold.kmeans.seeding import seed_by_distance
 
 _EXACT_ROWS = 20_000  # up to here, the last descent goes on until no row moves
+_REMOTE_HASTE = 10  # a pass over remote rows may be a read of the disk, so it must gain this much more
 
 
 def deepen(
@@ -74,22 +84,30 @@ def search(
         max_iter: The most steps in the last descent on all rows.
         tol: With many rows, that ends once a step lowers the cost by less than tol / 20 of it.
     """
+    check_fittable(rows)
     sizes, levels = sample_sizes(rows, k)[0 if start is None else -1 :], [rows]
+    rivals = rivals_for(rows, k, effort) if start is None else 1
+    # Only many rows to a cluster can tell the optima of many centers apart.
+    close_calls = k >= MANY_CENTERS and bool(sizes) and rows.n <= sizes[-1] * (GROWTH + 1)
+    on_all_rows = close_calls or not sizes or (rivals > 1 and len(sizes) == 1)
+    if rows.remote and on_all_rows and rows.n <= largest_sample(k):
+        fit = search(fetched(rows), k, rng, start, effort=effort, power=power, max_iter=max_iter, tol=tol)
+        return replace(fit, labels=rows.nearest(fit.centers))
     if sizes:
         levels = importance_samples(rows, rough_centers(rows, k, rng) if start is None else start, sizes, rng)
+    elif rows.remote:
+        levels = [stand_in(rows, k, _EXACT_ROWS, rng)]
 
     def seed() -> Array:
         return seed_by_distance(levels[0], k, rng, power) if start is None else start
 
-    if not sizes and swaps_for(rows, k, effort).enough:
+    if levels[0] is rows and swaps_for(rows, k, effort).enough:
         return deepen(rows, seed(), effort, rng, max_iter, rows.n).finish()
-    rivals = rivals_for(rows, k, effort) if start is None else 1
-    # Only many rows to a cluster can tell the optima of many centers apart.
-    close_calls = k >= MANY_CENTERS and bool(sizes) and rows.n <= sizes[-1] * (GROWTH + 1)
-    if close_calls or (rivals > 1 and len(levels) == 1):
+    if not rows.remote and (close_calls or (rivals > 1 and len(levels) == 1)):
         levels.append(rows)
     descent, _, cost = _climb(levels, rows.n, seed, rivals, effort, rng)
     gain, taken = tol / 20 * cost if rows.n > _EXACT_ROWS else 0.0, 0
+    gain *= _REMOTE_HASTE if rows.remote else 1
     if levels[-1] is not rows:
         descent = hurry(rows, descent.centers, max_iter // 2, 4 * gain)
         taken = descent.n_iter

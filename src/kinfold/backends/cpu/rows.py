@@ -33,6 +33,8 @@ _COPIED_BYTES = 1 << 21  # a smaller subset is copied, to stay in cache; a large
 
 
 class CpuRows:
+    remote = False
+
     def __init__(
         self,
         matrix: Any,
