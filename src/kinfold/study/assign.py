@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from kinfold.study.our_columns import with_inputs_restored
 from kinfold.study.placement import Placer
 from kinfold.study.progress import Progress
 from kinfold.table.encoding import Encoding
-from kinfold.table.read import read_batches, read_table
+from kinfold.table.parts.reading import read_in_batches, read_whole
 from kinfold.table.source import ReadOptions, Table
 
 _SOME_OF_ALL = re.compile(r"(?<= )(\d[\d,]*) of \d+(?:,\d{3})*")
@@ -49,26 +49,67 @@ class Assignable:
         return {}
 
 
-class Assignment:
-    """One pass over a table. Its counts and notices are complete once the rows are written or collected."""
+@dataclass(eq=False)
+class Tally:
+    """What came of assigning some rows. It adds up over batches."""
 
-    def __init__(self, model: Assignable, source: object, options: Options) -> None:
-        self.sizes: Counter[int] = Counter()  # by cluster id; blank rows are in none
-        self.blank = 0
-        self.outliers = 0
-        self.suggestions: Counter[str] = Counter()
-        self._model, self._source, self._options = model, source, options
-        self._batched = False
-        self._counts: Counts | None = None
-        self._remarks: dict[str, list[str]] = {}
+    sizes: Counter[int] = field(default_factory=Counter)  # by cluster id; blank rows are in none
+    blank: int = 0
+    outliers: int = 0
+    suggestions: Counter[str] = field(default_factory=Counter)
+    counts: Counts | None = None
+    said: list[str] = field(default_factory=list)  # each batch's remarks
+    batches: int = 0
 
     @property
     def rows(self) -> int:
         return self.sizes.total() + self.blank
 
+    def add(self, later: "Tally") -> None:
+        self.sizes.update(later.sizes)
+        self.suggestions.update(later.suggestions)
+        self.blank += later.blank
+        self.outliers += later.outliers
+        self.counts = self.counts + later.counts if self.counts and later.counts else later.counts
+        self.said += later.said
+        self.batches += later.batches
+
+    def remarks(self, earlier: Iterable[str] = ()) -> list[str]:
+        """One remark on each matter. Of `earlier` ones, those on other matters follow."""
+        matters: dict[str, list[str]] = {}
+        for remark in self.said:
+            matters.setdefault(_gist(remark), []).append(remark)
+        merged = [_merged(each, self.rows, self.batches > 1) for each in matters.values()]
+        return [*merged, *(remark for remark in earlier if _gist(remark) not in matters)]
+
+
+def label_batch(model: Assignable, table: Table, reading: ReadOptions) -> tuple[Table, Tally]:
+    """Label rows that the model's intake has shaped."""
+    encoded = model.encoding.encode(with_inputs_restored(table), reading)
+    placed = model.baseline.flag_surprises(model.placer.place(encoded), encoded)
+    ids, sizes = np.unique(placed.labels[~placed.blank], return_counts=True)
+    rows, remarks = model.annotate(table, labelled(table.frame, placed, model.names), reading)
+    return replace(table, frame=rows), Tally(
+        sizes=Counter(dict(zip(ids.tolist(), sizes.tolist(), strict=True))),
+        blank=int(placed.blank.sum()),
+        outliers=int(placed.outlier.sum()),
+        suggestions=Counter(model.tally(rows)),
+        counts=model.baseline.count(encoded, placed, model.placer.assigner.centers),
+        said=[*table.notes, *encoded.warnings, *remarks],
+        batches=1,
+    )
+
+
+class Assignment(Tally):
+    """One pass over a table. Its counts and notices are complete once the rows are written or collected."""
+
+    def __init__(self, model: Assignable, source: object, options: Options) -> None:
+        super().__init__()
+        self._model, self._source, self._options = model, source, options
+
     @property
     def drift(self) -> Drift | None:
-        return None if self._counts is None else self._model.baseline.compare(self._counts)
+        return None if self.counts is None else self._model.baseline.compare(self.counts)
 
     def write(self, path: Path, progress: Progress, model_file: Path) -> None:
         """Stream the labelled rows to a file, which must be none of the inputs."""
@@ -90,31 +131,19 @@ class Assignment:
 
     def notices(self) -> list[str]:
         drift = self.drift
-        remarks = [_merged(each, self.rows, self._batched) for each in self._remarks.values()]
-        return [*([drift.notice] if drift else []), *remarks, *self._model.caveats]
+        return [*([drift.notice] if drift else []), *self.remarks(), *self._model.caveats]
 
     def _batches(self) -> Iterator[Table]:
         model, reading = self._model, read_options(self._options)
         shape = model.intake.reader(self._options)
         whole = model.intake.rollup is not None
-        for read in [read_table(self._source, reading)] if whole else read_batches(self._source, reading):
-            self._batched = self._counts is not None
+        for read in [read_whole(self._source, reading)] if whole else read_in_batches(self._source, reading):
             _check_width(self._source, read, model.encoding)
             table = shape(read)
             model.intake.check_joined(model.encoding, table, self._options)
-            encoded = model.encoding.encode(with_inputs_restored(table), reading)
-            placed = model.baseline.flag_surprises(model.placer.place(encoded), encoded)
-            counts = model.baseline.count(encoded, placed, model.placer.assigner.centers)
-            self._counts = counts if self._counts is None else self._counts + counts
-            ids, sizes = np.unique(placed.labels[~placed.blank], return_counts=True)
-            self.sizes.update(dict(zip(ids.tolist(), sizes.tolist(), strict=True)))
-            self.blank += int(placed.blank.sum())
-            self.outliers += int(placed.outlier.sum())
-            rows, remarks = model.annotate(table, labelled(table.frame, placed, model.names), reading)
-            self.suggestions.update(model.tally(rows))
-            for remark in (*table.notes, *encoded.warnings, *remarks):
-                self._remarks.setdefault(_gist(remark), []).append(remark)
-            yield replace(table, frame=rows)
+            rows, tally = label_batch(model, table, reading)
+            self.add(tally)
+            yield rows
 
 
 def _check_width(source: object, table: Table, encoding: Encoding) -> None:

@@ -1,6 +1,7 @@
 """Write a set of files so that a folder holds all of the old ones or all of the new ones."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -11,13 +12,31 @@ from pathlib import Path
 from kinfold.errors import InputError
 
 OUTPUT_FILES = ("report.html", "labels.csv", "model.kinfold", "summary.json")
+LABELS_FOLDER = "labels"  # in place of labels.csv, when workers write the rows
+_PART = re.compile(r"labelled-[0-9]+\.parquet")
 
 # The lock is held for a few renames, so one this old was left by a process that was killed.
 _STALE_LOCK_SECONDS = 10.0
 
 
-def check_targets(folder: Path, names: Collection[str], inputs: Collection[Path]) -> None:
-    """Refuse, before any work is done, a destination that cannot be written or that is one of the inputs."""
+def part_name(number: int) -> str:
+    return f"labelled-{number:06}.parquet"
+
+
+def holds_only_parts(path: Path) -> bool:
+    """Whether this is a folder with nothing in it but labelled rows that kinfold wrote."""
+    return (
+        path.is_dir() and not path.is_symlink() and all(_PART.fullmatch(each.name) for each in path.iterdir())
+    )
+
+
+def check_targets(
+    folder: Path, names: Collection[str], inputs: Collection[Path], parts: bool = False
+) -> None:
+    """Refuse, before any work is done, a destination that cannot be written or that is one of the inputs.
+
+    With `parts`, a name may be a folder of labelled rows.
+    """
     with _reporting(folder):
         nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
         if not nearest.is_dir():
@@ -25,23 +44,31 @@ def check_targets(folder: Path, names: Collection[str], inputs: Collection[Path]
         if not os.access(nearest, os.W_OK):
             raise InputError(f"Cannot write to {folder}: permission denied. Choose another --out.")
         for target in (folder / name for name in names if (folder / name).exists()):
-            if not target.is_file():
-                raise InputError(f"Cannot write {target}: it is not a plain file. Choose another --out.")
-            if any(path.exists() and target.samefile(path) for path in inputs):
+            if not (target.is_file() or (parts and holds_only_parts(target))):
+                kind = "a folder with other files in it" if parts and target.is_dir() else "not a plain file"
+                raise InputError(f"Cannot write {target}: it is {kind}. Choose another --out.")
+            touched = [path.resolve().parent for path in inputs] if target.is_dir() else inputs
+            if any(path.exists() and target.samefile(path) for path in touched):
                 raise InputError(f"Writing {target} would overwrite an input file. Choose another --out.")
 
 
 @contextmanager
-def publishing(folder: Path, names: Collection[str], inputs: Collection[Path] = ()) -> Iterator[Path]:
-    """Yield a scratch folder to write `names` into, and move them into `folder` if the block succeeds."""
-    check_targets(folder, names, inputs)
+def publishing(
+    folder: Path, names: Collection[str], inputs: Collection[Path] = (), parts: bool = False
+) -> Iterator[Path]:
+    """Yield a scratch folder to write `names` into, and move them into `folder` if the block succeeds.
+
+    A name that the block does not write is taken out of `folder`.
+    """
+    check_targets(folder, names, inputs, parts)
     with _reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".kinfold-", dir=folder))
         try:
             yield scratch
             for name in names:
-                _settle(scratch / name, folder / name)
+                if (scratch / name).exists():
+                    _settle(scratch / name, folder / name)
             with _lock(folder):
                 _swap(scratch, folder, list(names))
         finally:
@@ -61,10 +88,12 @@ def _reporting(folder: Path) -> Iterator[None]:
 
 def _settle(new: Path, old: Path) -> None:
     """Flush to disk, where a full one may only now be noticed. A file made private stays private."""
-    with new.open("rb+") as file:
-        os.fsync(file.fileno())
+    for path in new.iterdir() if new.is_dir() else [new]:
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
     with suppress(FileNotFoundError):
-        shutil.copymode(old, new)
+        if old.is_dir() == new.is_dir():
+            shutil.copymode(old, new)
 
 
 @contextmanager
@@ -88,13 +117,13 @@ def _lock(folder: Path) -> Iterator[None]:
 
 
 def _swap(scratch: Path, folder: Path, names: list[str]) -> None:
-    if len(names) == 1:
+    if len(names) == 1 and (scratch / names[0]).is_file() and not (folder / names[0]).is_dir():
         (scratch / names[0]).replace(folder / names[0])
         return
     # Every old file leaves before any new one arrives, so not even a power cut can leave a mixture.
     old = Path(tempfile.mkdtemp(dir=scratch))
     moves = [(folder / name, old / name) for name in names if (folder / name).exists()]
-    moves += [(scratch / name, folder / name) for name in names]
+    moves += [(scratch / name, folder / name) for name in names if (scratch / name).exists()]
     started = []
     try:
         for source, target in moves:

@@ -9,7 +9,7 @@ from kinfold.study.archive import Section
 from kinfold.study.options import Options
 from kinfold.table.encoding import Encoding
 from kinfold.table.join import Join, fit_join
-from kinfold.table.read import read_table
+from kinfold.table.parts.reading import read_whole
 from kinfold.table.read.names import match_column
 from kinfold.table.rollup import Rollup, fit_rollup
 from kinfold.table.source import ReadOptions, Table
@@ -94,4 +94,4 @@ class Intake:
 def _other_table(options: Options) -> Table:
     """--sheet names a sheet of the main table; the other options hold for both."""
     reading = ReadOptions(None, options.encoding, options.decimal, options.date_order, options.missing)
-    return read_table(options.join, reading)
+    return read_whole(options.join, reading)

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from kinfold.errors import InputError
+from kinfold.paths import user_path
 from kinfold.study import option_values as values
 from kinfold.study.option_values import ValueKind
+from kinfold.table.parts.files import files_of
 
 CLUSTERING = "Clustering"
 COLUMNS = "Columns"
@@ -114,9 +116,11 @@ class Options:
 
     def input_files(self, table: object) -> tuple[Path, ...]:
         """The files that a run on this table reads, and so must never overwrite."""
-        sources = (table, self.join, self.previous, self.word_vectors)
-        return tuple(
-            Path(each).expanduser().absolute() for each in sources if isinstance(each, str | os.PathLike)
+        tables = [each for each in (table, self.join) if isinstance(each, str | os.PathLike)]
+        others = [each for each in (self.previous, self.word_vectors) if isinstance(each, str | os.PathLike)]
+        return (
+            *(file.path for each in tables for file in files_of(each)),
+            *(user_path(each).absolute() for each in others),
         )
 
     def command(self, verb: str, table: object) -> str:

@@ -8,9 +8,9 @@ from kinfold.study.intake import Intake, read_options
 from kinfold.study.options import Options, flag
 from kinfold.study.our_columns import added_columns
 from kinfold.table.encoding import Encoding
+from kinfold.table.parts.reading import read_whole
 from kinfold.table.plan import Encoded, PlanOptions
 from kinfold.table.planner import fit_encoding, reuse_encoding
-from kinfold.table.read import read_table
 from kinfold.table.read.names import find_column, match_column
 from kinfold.table.source import Table
 
@@ -33,14 +33,15 @@ class Loaded:
     def plan(self) -> PlanOptions:
         options, present = self.options, set(self.table.frame.columns)
         key = [self.intake.rollup.per] if self.intake.rollup else []
-        ignored = (*options.ignore, *self._unnamed(*key, *added_columns(present)))
+        aside = dict.fromkeys(self._unnamed(*added_columns(present)), "added by an earlier run of kinfold")
         return PlanOptions(
             use=options.use,
-            ignore=tuple(name for name in ignored if name in present),
+            ignore=tuple(name for name in options.ignore if name in present),
             types={name: kind for name, kind in options.type.items() if name in present},
             weights={**self._share_weights(), **options.weight},
             scale=options.scale,
             held_out=(*filter(None, [options.truth]), *options.describe),
+            set_aside=aside | dict.fromkeys(self._unnamed(*key), "the key of --per"),
             row_weight=options.row_weight,
             country=options.country,
             word_vectors=options.word_vectors,
@@ -50,7 +51,10 @@ class Loaded:
     @property
     def notes(self) -> tuple[str, ...]:
         earlier = self._unnamed(*added_columns(self.table.frame.columns))
-        return (f"Left out {', '.join(earlier)}: an earlier run of kinfold added them.",) if earlier else ()
+        notes = [f"Left out {', '.join(earlier)}: an earlier run of kinfold added them."] * bool(earlier)
+        if rollup := self.intake.rollup:
+            notes.append(f"The rows were rolled up into one for each {rollup.per!r}.")
+        return tuple(notes)
 
     def encode(self, previous: "Model | None") -> tuple[Encoding, Encoded]:
         if previous is None:
@@ -72,8 +76,11 @@ class Loaded:
 
 
 def load_table(source: object, options: Options, previous: "Model | None" = None) -> Loaded:
-    """Read the table and shape it, as the previous model did if there is one."""
-    read = read_table(source, read_options(options))
+    return shape_table(source, read_whole(source, read_options(options)), options, previous)
+
+
+def shape_table(source: object, read: Table, options: Options, previous: "Model | None") -> Loaded:
+    """Join and roll up the rows that were read, as the previous model did if there is one."""
     options = _respelt(options, lambda name, _: match_column(read, name) or name)
     if previous is None:
         intake, table = Intake.fit(read, options)

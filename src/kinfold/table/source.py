@@ -49,6 +49,8 @@ class Table:
     notes: tuple[str, ...] = ()  # what was set aside or renamed, as sentences
     # By column, for rows that are a batch of a file or come from several files.
     origins: Mapping[str, Clues] = field(default_factory=dict)
+    # These rows are a part of a table that was found readable, so a run of bad cells here is no alarm.
+    vetted: bool = False
 
     def cells(self, column: str) -> pl.Series:
         """One column, under a name that is safe in any Polars call."""

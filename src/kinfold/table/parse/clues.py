@@ -57,6 +57,10 @@ class _File:
                     votes[column.name] += count_votes(cells, DECIMAL_SIGNS | ORDER_SIGNS)
         return votes
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another process gets the votes, and not the rows."""
+        return {"votes": self.votes}
+
 
 @dataclass(frozen=True, eq=False)
 class Clues:

@@ -45,7 +45,7 @@ def parse_column(table: Table, name: str, stored: Format, options: ReadOptions) 
     reading = _checked(name, _read_as(stored.kind, column))
     if reading.problem:
         raise InputError(reading.problem)
-    if len(reading.failed) > max(reading.values.count(), 20 * stored.untidy):
+    if not table.vetted and len(reading.failed) > max(reading.values.count(), 20 * stored.untidy):
         raise InputError(_unreadable(name, reading, "Correct them, or name them with --missing."))
     known = list(stored.sentinels)
     if stored.span:

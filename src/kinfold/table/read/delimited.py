@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from kinfold.errors import InputError
+from kinfold.errors import InputError, NoRowsError
 from kinfold.limits import MAX_CELL_CHARACTERS
 from kinfold.table.parse.cells import PADDING
 from kinfold.table.read.names import check_width
@@ -32,7 +32,7 @@ class Delimited:
     @classmethod
     def sniff(cls, head: str, name: str, decimal: str | None) -> "Delimited":
         if not head.strip(PADDING + string.whitespace):
-            raise InputError(f"{name} is empty. Give a table with a row for each item.")
+            raise NoRowsError(f"{name} is empty. Give a table with a row for each item.")
         if _MARKUP.match(head):
             raise InputError(
                 f"{name} is a web page or XML. Open it in a spreadsheet and save it as CSV or xlsx."

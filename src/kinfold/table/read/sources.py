@@ -12,16 +12,20 @@ from typing import IO, cast
 
 import polars as pl
 
-from kinfold.errors import InputError
+from kinfold.errors import InputError, NoRowsError
+from kinfold.paths import user_path
 from kinfold.table.parse.clues import clues_of
 from kinfold.table.read import frames
 from kinfold.table.read.delimited import Delimited
 from kinfold.table.read.grid import Piece, data_rows
-from kinfold.table.read.text import detect_encoding, text_blocks
+from kinfold.table.read.names import check_width
+from kinfold.table.read.text import detect_encoding, guess_note, text_blocks
 from kinfold.table.read.workbook import read_sheet
 from kinfold.table.source import ReadOptions, Table
 
 _PARQUET_BATCH_CELLS = 2_000_000
+# A panic in Polars is no PolarsError, nor even an Exception.
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _DEFAULTS = ReadOptions()
 _Pieces = Callable[[], Iterator[Piece]]
 
@@ -43,16 +47,16 @@ def read_batches(source: object, options: ReadOptions = _DEFAULTS) -> Iterator[T
 
 
 def _batches(source: object, options: ReadOptions, *, streamed: bool) -> Iterator[Table]:
-    name = Path(source).name if isinstance(source, str | os.PathLike) else "the table"
-    with _explained(name):
+    name = user_path(source).name if isinstance(source, str | os.PathLike) else "the table"
+    with explained(name):
         pieces, separator = _open(source, name, options, streamed=streamed)
         stream = pieces()
         first, following = next(stream), next(stream, None)
         if first.frame.is_empty():
-            raise InputError(f"There are no data rows in {name}. Give a table with a row for each item.")
+            raise NoRowsError(f"There are no data rows in {name}. Give a table with a row for each item.")
 
         def read_again() -> Iterator[pl.DataFrame]:
-            with _explained(name):
+            with explained(name):
                 yield from (piece.frame for piece in pieces())
 
         whole = read_again if following else lambda: [first.frame]
@@ -64,14 +68,14 @@ def _batches(source: object, options: ReadOptions, *, streamed: bool) -> Iterato
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"Cannot read {name}, which seems damaged ({cause}). Save it again.") from error
     except OSError as error:
-        where = error.filename or name
+        where = f"{error.filename or name!s:.300}"
         raise InputError(f"Cannot read {where}: {error.strerror or error}. Check the path.") from error
 
 
@@ -80,7 +84,7 @@ def _open(source: object, name: str, options: ReadOptions, *, streamed: bool) ->
     if not isinstance(source, str | os.PathLike):
         _refuse_sheet(name, options)
         return lambda: iter([frames.from_memory(source)]), None
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file.")
     with path.open("rb") as file:
@@ -91,6 +95,8 @@ def _open(source: object, name: str, options: ReadOptions, *, streamed: bool) ->
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return lambda: iter([read_sheet(opener, name, options.sheet)]), None
     _refuse_sheet(name, options)
+    if magic == b"PAR1" and is_gzip:
+        raise InputError(f"{name} is a Parquet file inside a gzip. Unpack it first.")
     if magic == b"PAR1":
         return partial(_parquet, path, streamed=streamed), None
     return _text(opener, name, options)
@@ -104,7 +110,7 @@ def _text(opener: Callable[[], IO[bytes]], name: str, options: ReadOptions) -> t
         return lambda: iter([frames.from_json("".join(blocks()), name)]), None
     text = Delimited.sniff(head, name, options.decimal)
     is_guess = not (options.encoding or codec.startswith(("ascii", "utf")))
-    notes = [f"The text was read as {codec}. If letters look wrong, give its --encoding."] if is_guess else []
+    notes = [guess_note(codec, head)] if is_guess else []
     return lambda: data_rows(text.grids(blocks()), name, text.separator, notes), text.separator
 
 
@@ -115,8 +121,11 @@ def _refuse_sheet(name: str, options: ReadOptions) -> None:
 
 def _parquet(path: Path, *, streamed: bool) -> Iterator[Piece]:
     scan = pl.scan_parquet(path, glob=False)
-    height = scan.select(pl.len()).collect().item()
-    step = max(1, _PARQUET_BATCH_CELLS // max(1, len(scan.collect_schema())) if streamed else height)
+    height, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    check_width(width, path.name)
+    step = max(1, _PARQUET_BATCH_CELLS // max(1, width) if streamed else height)
+    said: set[str] = set()
     for start in range(0, max(height, 1), step):
         piece = frames.from_polars(scan.slice(start, step).collect())
-        yield piece if start == 0 else Piece(piece.frame)
+        yield Piece(piece.frame, tuple(note for note in piece.notes if note not in said))
+        said.update(piece.notes)
