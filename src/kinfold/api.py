@@ -14,6 +14,7 @@ from kinfold.expenses.model import load_model
 from kinfold.expenses.options import STUDY_OPTIONS, LedgerOptions
 from kinfold.expenses.recipe import ExpenseOutcome, run_expenses
 from kinfold.expenses.review import Review
+from kinfold.paths import user_path
 from kinfold.report.figures import figures
 from kinfold.report.page import notebook_html, render, render_expenses
 from kinfold.study.archive import write_archive
@@ -84,7 +85,7 @@ class Study:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, labels.csv, model.kinfold and summary.json: all four, or none."""
-        target = Path(folder).expanduser()
+        target = user_path(folder)
         with publishing(target, OUTPUT_FILES, self._outcome.input_files) as scratch:
             report, labels, model, summary = (scratch / name for name in OUTPUT_FILES)
             # The report quotes the table's file name, which need not be valid Unicode.

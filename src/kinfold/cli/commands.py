@@ -9,6 +9,7 @@ import typer
 from kinfold._version import __version__
 from kinfold.cli.signature import taking
 from kinfold.expenses.options import STUDY_OPTIONS, LedgerOptions, default_assumptions
+from kinfold.paths import user_path
 from kinfold.study.atomic import OUTPUT_FILES, check_targets
 from kinfold.study.option_values import cluster_names
 from kinfold.study.options import ASSIGN_OPTIONS, COMPARE_OPTIONS, INSPECT_OPTIONS, OPTIONS, Options
@@ -62,11 +63,11 @@ def assign(
     from kinfold.expenses.model import load_model
     from kinfold.study.assign import Assignment
 
-    target = Path(out).expanduser()
+    target = user_path(out)
     with showing_progress() as progress:
         loaded = load_model(model)
         assignment = Assignment(loaded, table, options)
-        assignment.write(target, progress, Path(model).expanduser())
+        assignment.write(target, progress, user_path(model))
     show_assignment(assignment, loaded.names, target)
 
 
@@ -166,7 +167,7 @@ def rename(
 
 def _checked_folder(table: str, options: Options, out: str | None) -> Path:
     stem = Path(Path(table).name.removesuffix(".gz")).stem
-    folder = Path(f"{stem}-kinfold" if out is None else out).expanduser()
+    folder = user_path(f"{stem}-kinfold" if out is None else out)
     check_targets(folder, OUTPUT_FILES, options.input_files(table))
     return folder
 

@@ -13,6 +13,7 @@ from typing import Any, Self
 from kinfold.errors import InputError
 from kinfold.expenses.options import default_assumptions
 from kinfold.limits import MAX_ASSUMPTION_WORDS, MAX_ASSUMPTIONS_BYTES
+from kinfold.paths import user_path
 from kinfold.table.features.dates import check_country
 
 _POINTS = (-20, 20)
@@ -110,7 +111,7 @@ def read_assumptions(path: str | os.PathLike[str] | None, country: str | None = 
     """The shipped assumptions, with the user's file and then `country` over them."""
     data = tomllib.loads(default_assumptions())
     try:
-        for name, given in ({} if path is None else _read(Path(path).expanduser())).items():
+        for name, given in ({} if path is None else _read(user_path(path))).items():
             both_tables = isinstance(given, dict) and isinstance(data.get(name), dict)
             data[name] = data[name] | given if both_tables else given
         if country is not None and isinstance(data["days"], dict):

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from kinfold.expenses.scorer import SCORE_COLUMNS, SUGGESTIONS, Scorer
+from kinfold.paths import user_path
 from kinfold.study.archive import Section, read_archive, refusing_damage
 from kinfold.study.model import Model
 from kinfold.study.our_columns import kept_names
@@ -53,7 +53,7 @@ def with_scores(rows: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read any model file, with its expense rules if it has them."""
-    file = Path(path).expanduser()
+    file = user_path(path)
     sections: Mapping[str, Section] = read_archive(file)
     with refusing_damage(file):
         model = Model.from_data(sections)

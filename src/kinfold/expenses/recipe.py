@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from kinfold.errors import InputError
 from kinfold.expenses.assumptions import read_assumptions
@@ -11,6 +10,7 @@ from kinfold.expenses.model import ExpenseModel, with_scores
 from kinfold.expenses.options import LedgerOptions
 from kinfold.expenses.review import Review, review
 from kinfold.expenses.scorer import SCORE_COLUMNS, Scorer
+from kinfold.paths import user_path
 from kinfold.study.fitting import check_options
 from kinfold.study.intake import read_options
 from kinfold.study.options import Options
@@ -57,7 +57,7 @@ def run_expenses(
         columns=tuple(_explained(plan, roles, options) for plan in outcome.result.columns),
         warnings=(*cautions, *(_of_split(each) for each in outcome.result.warnings if each not in cautions)),
     )
-    own_file = [] if ledger.assumptions is None else [Path(ledger.assumptions).expanduser().absolute()]
+    own_file = [] if ledger.assumptions is None else [user_path(ledger.assumptions).absolute()]
     return ExpenseOutcome(
         result=result,
         model=ExpenseModel(**vars(outcome.model), scorer=scorer),

@@ -4,13 +4,13 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from kinfold.errors import InputError
 from kinfold.methods import Ensemble, assigner_from_data
+from kinfold.paths import user_path
 from kinfold.study.archive import Section, read_archive, refusing_damage, write_archive
 from kinfold.study.assign import Assignable, Assignment
 from kinfold.study.atomic import publishing
@@ -68,7 +68,7 @@ class Model(Assignable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, replacing any that is there only once it is complete."""
-        target = Path(path).expanduser()
+        target = user_path(path)
         with publishing(target.parent, [target.name]) as scratch:
             write_archive(scratch / target.name, self.to_data())
 
@@ -91,7 +91,7 @@ class Model(Assignable):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        file = Path(path).expanduser()
+        file = user_path(path)
         sections = read_archive(file)
         with refusing_damage(file):
             return cls.from_data(sections)
