@@ -4,6 +4,8 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,26 @@ from kinfold.table.parse.cells import plain_text
 from kinfold.table.read.grid import Piece, check_cells
 from kinfold.table.read.names import check_width, tidy_header, unique_names
 
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
+_TICKS_PER_DAY = {"d": 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _REMARK = re.compile(r"^(?:#|//|```).*", re.MULTILINE)  # comments, and the fence of pasted code
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 
 
 def from_memory(source: Any) -> Piece:
+    try:
+        return _converted(source)
+    except InputError:
+        raise
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"Cannot read the table ({cause}). Give a table whose columns have one length and a name each, "
+            "and hold numbers, dates or text."
+        ) from error
+
+
+def _converted(source: Any) -> Piece:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
         frame = pandas.DataFrame(source)
@@ -29,12 +46,7 @@ def from_memory(source: Any) -> Piece:
     if isinstance(source, pl.LazyFrame):
         return from_polars(source.collect())
     if isinstance(source, pl.DataFrame | pl.Series | dict) or hasattr(source, "__arrow_c_stream__"):
-        try:
-            return from_polars(pl.DataFrame(source, strict=False))
-        except (pl.exceptions.PolarsError, TypeError) as error:
-            raise InputError(
-                f"Cannot read the table ({error}). Give all columns one length and a name each."
-            ) from error
+        return from_polars(pl.DataFrame(source, strict=False))
     if isinstance(source, list) and source and all(isinstance(record, dict) for record in source):
         return _from_records(source)
     return _from_array(source)
@@ -50,16 +62,34 @@ def _unnested(name: str, cells: pl.Series) -> Iterator[tuple[str, pl.Series]]:
         for part in cells.struct.unnest():
             yield from _unnested(f"{name}.{part.name}", part.alias("cell"))
     else:
-        yield name, cells
+        yield name, _from_objects(cells.to_list()) if cells.dtype == pl.Object else cells
 
 
 def _piece(headers: list[str], columns: Iterable[pl.Series]) -> Piece:
     check_width(len(headers), "the table")
     # Callers name a frame's columns as they wrote them, so only blank names are changed.
-    names, notes = unique_names([header if tidy_header(header) else "" for header in headers])
-    frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
+    names, notes = unique_names([_encodable(header) if tidy_header(header) else "" for header in headers])
+    named = dict(zip(names, columns, strict=True))
+    for name, cells in named.items():
+        if cells.dtype in (pl.Date, pl.Datetime, pl.Duration) and (far := _out_of_time(cells)).any():
+            named[name] = cells.clone().scatter(far.arg_true(), None)
+            notes.append(f"Column {name!r} has times beyond the years 1 to 9999, which were read as missing.")
+    frame = pl.DataFrame(named)
     check_cells(frame, "the table")
     return Piece(frame, tuple(notes))
+
+
+def _out_of_time(cells: pl.Series) -> pl.Series:
+    """Databases export "infinity" as their largest date, which Python cannot hold and Polars panics on."""
+    per_day = _TICKS_PER_DAY[getattr(cells.dtype, "time_unit", "d")]
+    days = cells.to_physical().cast(pl.Int64) // per_day
+    first = -_LAST_DAY if cells.dtype == pl.Duration else _FIRST_DAY
+    return ((days < first) | (days > _LAST_DAY)).fill_null(False)
+
+
+def _encodable(text: str) -> str:
+    """Half of a surrogate pair, as a cut emoji leaves in JSON, becomes a question mark."""
+    return text.encode(errors="replace").decode()
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -84,13 +114,18 @@ def _from_numpy(values: Any) -> pl.Series:
 def _from_objects(values: list[Any]) -> pl.Series:
     """A typed column if the values agree on a type, and otherwise their text."""
     types = set(map(type, values)) - {type(None)}
-    if types <= {str} or types == {bool}:
-        return pl.Series(values, dtype=pl.Boolean if types == {bool} else pl.String)
+    if types == {bool}:
+        return pl.Series(values, dtype=pl.Boolean)
     if types == {int} and all(abs(value) < 2**63 for value in values if value):
         return pl.Series(values, dtype=pl.Int64)
     if float in types and types <= {int, float}:
-        return pl.Series(np.array(values, dtype=float), nan_to_null=True)
-    return pl.Series([plain_text(value) for value in values], dtype=pl.String)
+        with suppress(OverflowError):
+            return pl.Series(np.array(values, dtype=float), nan_to_null=True)
+    texts = values if types <= {str} else [plain_text(value) for value in values]
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeError:
+        return pl.Series([text and _encodable(text) for text in texts], dtype=pl.String)
 
 
 def _from_array(source: Any) -> Piece:

@@ -1,18 +1,19 @@
 """Bytes to text, a block at a time."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import IO
 
 from kinfold.errors import InputError
+from kinfold.limits import MAX_LINE_CHARACTERS
 
 BLOCK_CHARACTERS = 2**21
-_LONGEST_LINE = 2**26
 _PROBE_BYTES = 2**16
-# A longer list makes the detector worse: with cp1250 on it, Genève comes out as Genčve.
+# One for each script. With a second Latin one such as cp1250, Genève comes out as Genčve.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp932", "cp949"),
 )
 
 
@@ -24,7 +25,7 @@ def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Calla
             try:
                 size = BLOCK_CHARACTERS
                 while block := file.read(size):
-                    block = (block + file.readline(_LONGEST_LINE)).removeprefix("\ufeff")
+                    block = (block + file.readline(MAX_LINE_CHARACTERS)).removeprefix("\ufeff")
                     # Each block costs a little for every column, so long lines get larger blocks.
                     line = len(block) - block.rfind("\n", 0, -1)
                     size = BLOCK_CHARACTERS * min(max(1, line // 256), 32)
@@ -40,7 +41,7 @@ def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Calla
 
 def _last_line(block: str, file: IO[str], name: str) -> str:
     if file.read(1):
-        raise InputError(f"{name} has a line of over {_LONGEST_LINE:,} characters. Save a row a line.")
+        raise InputError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Save a row a line.")
     return block + "\n"
 
 
@@ -66,3 +67,15 @@ def detect_encoding(opener: Callable[[], IO[bytes]], name: str) -> str:
             "JSON Lines; if it is text, give its --encoding."
         )
     return found["encoding"]
+
+
+def guess_note(codec: str, head: str) -> str:
+    """Bytes do not tell one Latin code page from another, but the user can tell from a few words."""
+    words = [
+        word for word in dict.fromkeys(re.split(r'[\s,;|"]+', head[:_PROBE_BYTES])) if not word.isascii()
+    ]
+    seen = f", which gives {', '.join(repr(word[:30]) for word in words[:3])}" if words else ""
+    return (
+        f"The text was read as {codec}{seen}. If letters look wrong, give its --encoding, "
+        "such as cp1250 (Central European) or cp1254 (Turkish)."
+    )

@@ -1,80 +1,74 @@
-"""One sheet of an xlsx, xls or ods workbook."""
+"""An xlsx, xls or ods workbook: its size is checked here, and another process parses it."""
 
 import io
 import re
 import zipfile
 from collections.abc import Callable
-from datetime import datetime
-from typing import IO, TYPE_CHECKING
-
-import polars as pl
+from functools import partial
+from typing import IO
 
 from kinfold.errors import InputError
-from kinfold.limits import MAX_UNPACKED_WORKBOOK_BYTES
-from kinfold.table.parse.cells import as_text
-from kinfold.table.parse.numbers import AMBIGUOUS
-from kinfold.table.read.grid import Piece, data_rows
-from kinfold.table.read.names import check_width
+from kinfold.limits import MAX_SHEET_CELLS, MAX_UNPACKED_WORKBOOK_BYTES
+from kinfold.table.read.grid import Piece
+from kinfold.table.read.isolation import ParserError, isolated
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
-
-_BARE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
-_STAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$"
-_COVER_ROWS = 20
-_MOST_CELLS = MAX_UNPACKED_WORKBOOK_BYTES // 32  # the size of a loaded cell
+# The memory that parsing may take: enough for the largest sheet of blanks, and more for each unpacked byte.
+_BASE_MEMORY, _MEMORY_PER_BYTE = 64 * MAX_SHEET_CELLS, 32
 _SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vfi]')
 
 
 def read_sheet(opener: Callable[[], IO[bytes]], name: str, wanted: str | None) -> Piece:
-    import fastexcel
-
-    with opener() as file:
-        data = file.read(MAX_UNPACKED_WORKBOOK_BYTES + 1)
+    data = _content(opener)
     try:
-        _check_size(data, name)
-        book = fastexcel.read_excel(data)
-        if not book.sheet_names:
-            raise InputError(f"{name} has no sheets, so it may be damaged. Save it again.")
-        sheet = _named_sheet(book, name, wanted) if wanted is not None else _main_sheet(book)
-        grid = _grid(book, sheet, name)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError, UnicodeError) as error:
+        memory = _BASE_MEMORY + _MEMORY_PER_BYTE * _checked_size(data, name)
+        return isolated(partial(_parse, data, name, wanted), memory)
+    except (ParserError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        cause = str(error) or "it needs far more memory than its size explains, as a stray far cell does"
         raise InputError(
-            f"Cannot read {name} as a workbook ({str(error).partition(chr(10))[0]}). If it is an archive, "
-            "unpack it; if it is damaged or has a password, save it again as plain xlsx or CSV."
+            f"Cannot read {name} as a workbook ({cause}). If it is an archive, unpack it; "
+            "if it is damaged or has a password, save it again as plain xlsx or CSV."
         ) from error
-    if grid.is_empty():
-        return Piece(grid)
-    others = ", ".join(repr(each) for each in book.sheet_names if each != sheet)
-    notes = [f"Read sheet {sheet!r}. Choose another with --sheet: {others}."] if others and not wanted else []
-    (piece,) = data_rows(iter([grid]), name, None, notes)
-    return Piece(
-        pl.DataFrame({column.name: _typed(column.alias("cell")) for column in piece.frame}), piece.notes
-    )
 
 
-def _check_size(data: bytes, name: str) -> None:
+def _content(opener: Callable[[], IO[bytes]]) -> bytes:
+    """The bytes, up to just past the limit. A single `read` of that many would reserve them all."""
+    content = io.BytesIO()
+    with opener() as file:
+        while content.tell() <= MAX_UNPACKED_WORKBOOK_BYTES and (block := file.read(2**20)):
+            content.write(block)
+    return content.getvalue()
+
+
+def _checked_size(data: bytes, name: str) -> int:
     size = len(data)
     if data.startswith(b"PK") and size <= MAX_UNPACKED_WORKBOOK_BYTES:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-            if size <= MAX_UNPACKED_WORKBOOK_BYTES:
-                for member in filter(_SHEET_FILE.fullmatch, archive.namelist()):
-                    _check_extent(archive, member, name)
     if size > MAX_UNPACKED_WORKBOOK_BYTES:
         raise InputError(
             f"{name} unpacks to over {MAX_UNPACKED_WORKBOOK_BYTES:,} bytes, which is the limit. "
             "Save the sheet as CSV or Parquet."
         )
+    return size
+
+
+def _parse(data: bytes, name: str, wanted: str | None) -> Piece:
+    from kinfold.table.read.sheet import parse_sheet  # only this process needs fastexcel
+
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for member in filter(_SHEET_FILE.fullmatch, archive.namelist()):
+                _check_extent(archive, member, name)
+    return parse_sheet(data, name, wanted)
 
 
 def _check_extent(archive: zipfile.ZipFile, member: str, name: str) -> None:
     """A sheet is loaded as a full rectangle, so one cell in its far corner would exhaust memory."""
     with archive.open(member) as file:
         declared = _DIMENSION.search(file.read(4096))
-    if declared and _area(*declared.groups()) <= _MOST_CELLS:
+    if declared and _area(*declared.groups()) <= MAX_SHEET_CELLS:
         return
     # Formatting alone inflates the declared range, so go by the cells that hold something.
     column, row = b"A", 1
@@ -83,78 +77,12 @@ def _check_extent(archive: zipfile.ZipFile, member: str, name: str) -> None:
             max(column, cell[1], key=lambda letters: (len(letters), letters)),
             max(row, int(cell[2])),
         )
-    if _area(column, row) > _MOST_CELLS:
+    if _area(column, row) > MAX_SHEET_CELLS:
         raise InputError(
-            f"A sheet of {name} reaches to {column.decode()}{row}, past the limit of {_MOST_CELLS:,} cells. "
-            "Delete any stray cells far from the table, or save the sheet as CSV."
+            f"A sheet of {name} reaches to {column.decode()}{row}, past the limit of {MAX_SHEET_CELLS:,} "
+            "cells. Delete any stray cells far from the table, or save the sheet as CSV."
         )
 
 
 def _area(column: bytes, row: bytes | int) -> int:
     return int(row) * sum((letter - ord("@")) * 26**place for place, letter in enumerate(column[::-1]))
-
-
-def _named_sheet(book: "ExcelReader", name: str, wanted: str) -> str:
-    sheets = book.sheet_names
-    alike = [sheet for sheet in sheets if sheet.strip().casefold() == wanted.strip().casefold()]
-    if not alike:
-        raise InputError(
-            f"{name} has no sheet {wanted!r}. Give --sheet one of {', '.join(map(repr, sheets))}."
-        )
-    return wanted if wanted in alike else alike[0]
-
-
-def _main_sheet(book: "ExcelReader") -> str:
-    """The first visible sheet that is more than a cover page, or else the fullest."""
-    sizes = {}
-    for name in book.sheet_names:
-        if len(book.sheet_names) == 1:
-            return name
-        sheet = book.load_sheet(name, header_row=None, dtypes="string", n_rows=_COVER_ROWS + 1)
-        if sheet.visible == "visible":
-            if sheet.height > _COVER_ROWS and sheet.width > 1:
-                return name
-            sizes[name] = sheet.height * sheet.width
-    return max(sizes, key=lambda name: sizes[name], default=book.sheet_names[0])
-
-
-def _grid(book: "ExcelReader", sheet: str, name: str) -> pl.DataFrame:
-    """Cells as text. Inferred types would blank a late word among numbers, and text alone rounds numbers."""
-    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-    check_width(loaded.width, name)
-    if not loaded.width:
-        return pl.DataFrame()
-    texts = loaded.to_polars()
-    floats = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    # Only a true number can be read as a boolean, which tells it from the ambiguous text 1.234.
-    has_ambiguous = texts.select(pl.any_horizontal(pl.all().str.contains(AMBIGUOUS)).any()).item()
-    truths = (
-        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
-        if has_ambiguous
-        else floats
-    )
-    columns = {}
-    for index, (text, number, truth) in enumerate(zip(texts, floats, truths, strict=True)):
-        is_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        exact = as_text(number).zip_with(is_rounded, text)
-        is_plain = (truth.is_not_null() & exact.str.contains(AMBIGUOUS)).fill_null(False)
-        columns[str(index)] = (exact + "0").zip_with(is_plain, exact)  # 1.2340 has only one reading
-    return pl.DataFrame(columns)
-
-
-def _typed(cells: pl.Series) -> pl.Series:
-    """Give a column of nothing but numbers, or nothing but dates, its type back."""
-    if not cells.count():
-        return cells
-    if cells.str.contains(_BARE_NUMBER).all() and not cells.str.contains(AMBIGUOUS).any():
-        whole = cells.cast(pl.Int64, strict=False)
-        return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
-    if cells.str.contains(_STAMP).all():
-        stamps = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-        # A workbook keeps a time of day as a date on its day zero.
-        if cells.str.starts_with("1899-12-3").all():
-            return stamps.dt.time()
-        if cells.str.contains("^(?:1899-12-3|1900-0[12])").all() and cells.n_unique() > 2:
-            return stamps - datetime(1899, 12, 31)  # a duration such as 36:00
-        return stamps.dt.date() if cells.str.ends_with(" 00:00:00").all() else stamps
-    return cells
