@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -39,21 +40,21 @@ def write_archive(path: Path, sections: Mapping[str, Section]) -> None:
 
 def read_archive(path: Path) -> dict[str, Section]:
     """Read the sections, refusing a file that is missing, damaged, too large or from a later release."""
-    if not path.is_file():
-        hint = (
-            "the model.kinfold inside it" if path.is_dir() else "the model.kinfold that `kinfold fit` wrote"
-        )
-        raise InputError(f"There is no model file at {path}. Give the path of {hint}.")
+    with refusing_damage(path):
+        if not path.is_file():
+            hint = "inside it" if path.is_dir() else "that `kinfold fit` wrote"
+            raise InputError(f"There is no model file at {path}. Give the path of the model.kinfold {hint}.")
     with refusing_damage(path), zipfile.ZipFile(path) as archive:
         if excess := _excess(archive):
             raise InputError(f"{path} is too large to be a kinfold model: {excess}. Fit the model again.")
-        document = json.loads(archive.read(_DOCUMENT))
+        document = json.loads(_unpacked(archive, _DOCUMENT))
+        json.dumps(document, ensure_ascii=False).encode()  # JSON can spell text that is not Unicode
         _check_version(path, document["format_version"])
         arrays: dict[str, dict[str, Array]] = {}
         for member in archive.namelist():
             section, _, name = member.partition("/")
             if section in document and name.endswith(".npy"):
-                arrays.setdefault(section, {})[name.removesuffix(".npy")] = _array(archive.read(member))
+                arrays.setdefault(section, {})[name.removesuffix(".npy")] = _array(_unpacked(archive, member))
         return {
             name: (data, arrays.get(name, {})) for name, data in document.items() if isinstance(data, dict)
         }
@@ -71,6 +72,8 @@ def refusing_damage(path: Path) -> Iterator[None]:
     except (
         zipfile.BadZipFile,
         zlib.error,
+        tokenize.TokenError,  # this and SyntaxError come from NumPy's reader of array headers
+        SyntaxError,
         ArithmeticError,
         AttributeError,
         EOFError,
@@ -91,8 +94,16 @@ def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than the declared size. `ZipFile.read` inflates far more first, and bzip2 or LZMA all of it."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is packed by a method that kinfold does not use")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
 def _excess(archive: zipfile.ZipFile) -> str | None:
-    """The zip reader never yields more than a member's declared size, so declared sizes can be trusted."""
     sizes = (
         ("it unpacks to", sum(each.file_size for each in archive.infolist()), MAX_UNPACKED_MODEL_BYTES),
         (f"its {_DOCUMENT} holds", archive.getinfo(_DOCUMENT).file_size, MAX_MODEL_JSON_BYTES),
@@ -120,5 +131,7 @@ def _array(content: bytes) -> Array:
     shape, _, dtype = np.lib.format.read_array_header_1_0(file)
     if math.prod(shape) * dtype.itemsize != len(content) - file.tell():
         raise ValueError("an array does not have the size it declares")
+    if dtype.kind not in "iu" and dtype.char not in "fd":
+        raise ValueError(f"an array holds {dtype}, not plain numbers")
     array: Array = np.load(io.BytesIO(content), allow_pickle=False)
-    return array
+    return array.astype(dtype.newbyteorder("="), copy=False)

@@ -9,20 +9,33 @@ from typing import Any, Literal, TypeAlias
 import polars as pl
 
 from kinfold.errors import InputError
+from kinfold.table.headers import names_a_period
 from kinfold.table.join import keys_of
 from kinfold.table.parse.cells import as_text, by_distinct
 from kinfold.table.parse.columns import detect_column, parse_column
 from kinfold.table.parse.formats import Format, Kind, Parsed
 from kinfold.table.read.names import find_column, match_column, unique_names
 from kinfold.table.source import ReadOptions, Table
+from kinfold.table.stored import load, require
 
 Measure: TypeAlias = Literal[
     "count", "usual", "total", "mean", "spend", "recency", "span", "distinct", "share", "words"
 ]
 _KINDS: dict[str, Kind] = {"number": "number", "date": "date", "category": "text", "text": "text"}
+# What each measure is taken from. The others take one column of any kind.
+_SOURCE_KINDS: dict[Measure, tuple[Kind, ...]] = {
+    "count": (),
+    "total": ("number",),
+    "mean": ("number",),
+    "spend": ("number", "number"),
+    "recency": ("date",),
+    "span": ("date",),
+    "words": ("text",),
+}
 _LEAST_COVER = 0.5  # of the rows, by the levels that get a share
 _MOST_SHARES = 12
 _LEAST_SHARE = 0.01
+_PANEL_KEYS = 10
 _DAY = 86_400
 _CODE = re.compile(
     r"(?i)(?:^|[ _.-])(?:id|no|nr|code|key|ref|reference|sku|zip|postcode)\.?$|(?-i:[a-z](?:ID|Id|No|Code)$)"
@@ -77,7 +90,11 @@ class Rollup:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Rollup":
         formats = {source: Format.from_data(stored) for source, stored in data["formats"].items()}
-        outputs = tuple(Output(**(each | {"sources": tuple(each["sources"])})) for each in data["outputs"])
+        outputs = tuple(load(Output, {"type": "Output", **each}, {}, "a roll-up") for each in data["outputs"])
+        for output in outputs:
+            kinds = tuple(formats[source].kind for source in output.sources)
+            needed = _SOURCE_KINDS.get(output.measure)
+            require(len(kinds) == 1 if needed is None else kinds == needed, "a roll-up's measure")
         return cls(str(data["per"]), formats, outputs)
 
 
@@ -104,6 +121,9 @@ def fit_rollup(
     parsed: dict[str, Parsed] = {}
     kept: list[Output] = []
     derived = [Output("transactions", "count")]
+    # Where nearly every key has as many rows, as in a panel of years, a total only restates the mean.
+    sizes = keys.drop_nulls().unique_counts()
+    is_panel = len(sizes) >= _PANEL_KEYS and (sizes == sizes.mode().min()).sum() >= 0.9 * len(sizes)
     for name in table.frame.columns:
         if name == key or name in ignore:
             continue
@@ -116,6 +136,7 @@ def fit_rollup(
         else:
             derived += _measures(name, column, keys, types.get(name))
     derived += _spend([output.sources[0] for output in derived if output.measure == "mean"])
+    derived = [output for output in derived if not (is_panel and output.measure == "total")]
     names, _ = unique_names([key, *(output.name for output in kept + derived)])
     outputs = tuple(replace(each, name=name) for each, name in zip(kept + derived, names[1:], strict=True))
     parsed = {name: parsed[name] for output in outputs for name in output.sources}
@@ -147,6 +168,8 @@ def _measures(name: str, column: Parsed, keys: pl.Series, given: str | None) -> 
     if column.format.kind == "number" and not is_code:
         if given is None and distinct == len(values) > 20 and _counts_rows(values):
             return []
+        if given is None and names_a_period(name) and _are_calendar_numbers(values):
+            return [Output(f"distinct {name}", "distinct", sources)]  # week 3 and week 4 are not week 7
         mean = Output(f"mean {name}", "mean", sources)
         is_rate = _RATE.search(name) or column.format.unit == "%"
         return [mean] if is_rate else [Output(f"total {name}", "total", sources), mean]
@@ -164,6 +187,11 @@ def _measures(name: str, column: Parsed, keys: pl.Series, given: str | None) -> 
 def _counts_rows(values: pl.Series) -> bool:
     numbers = values.to_numpy()
     return bool((numbers % 1 == 0).all() and numbers.max() - numbers.min() < 1.1 * len(numbers))
+
+
+def _are_calendar_numbers(values: pl.Series) -> bool:
+    numbers = values.unique().to_numpy()
+    return bool((numbers % 1 == 0).all() and numbers.min() >= 0)
 
 
 def _levels(values: pl.Series) -> pl.Series:
@@ -246,7 +274,6 @@ def _rolled_up(rollup: Rollup, table: Table, key: str, parsed: Mapping[str, Pars
     grouped = rows.group_by("key", maintain_order=True).agg(pl.col("saved").first(), *measures).drop("key")
     names = [rollup.per, *(output.name for output in outputs)]
     notes = [*table.notes, *(warning for column in parsed.values() for warning in column.warnings)]
-    notes.append(f"Rolled {rows.height:,} rows up into {grouped.height:,}, one for each {key!r}.")
     if keys.null_count():
         notes.append(f"Set aside {keys.null_count():,} of {len(keys):,} rows, which have no {key!r}.")
     return Table(pl.DataFrame(dict(zip(names, grouped, strict=True))), table.name, tuple(notes))

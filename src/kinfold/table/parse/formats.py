@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
+from kinfold.table.stored import load, require
+
 Kind: TypeAlias = Literal["number", "date", "text"]
 
 
@@ -26,6 +28,10 @@ class Format:
     sentinels: tuple[float, ...] = ()  # for dates, in seconds since 1970
     span: tuple[float, ...] = ()  # least and greatest number, by which a new file's sentinels are known
 
+    def __post_init__(self) -> None:
+        known = self.decimal in (None, ".", ",") and self.date_order in (None, "dmy", "mdy", "ymd")
+        require(known and len(self.span) in (0, 2), "a column's format")
+
     def to_data(self) -> dict[str, Any]:
         return {
             key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
@@ -33,8 +39,8 @@ class Format:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Format":
-        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()}
-        return cls(**fields)
+        stored: Format = load(cls, {"type": cls.__name__, **data}, {}, "a column's format")
+        return stored
 
 
 @dataclass(frozen=True, eq=False)
