@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from kinfold.errors import InputError
-from kinfold.study.atomic import publishing
+from kinfold.study.atomic import publishing_file
 from kinfold.study.drift import Baseline, Counts, Drift
 from kinfold.study.export import writer_for
 from kinfold.study.intake import Intake, read_options
@@ -111,7 +111,7 @@ class Assignment(Tally):
     def drift(self) -> Drift | None:
         return None if self.counts is None else self._model.baseline.compare(self.counts)
 
-    def write(self, path: Path, progress: Progress, model_file: Path) -> None:
+    def write(self, path: Path, progress: Progress, *model_files: Path) -> None:
         """Stream the labelled rows to a file, which must be none of the inputs."""
         writer = writer_for(path)
 
@@ -120,10 +120,8 @@ class Assignment(Tally):
                 progress(f"Assigned {self.rows:,} rows", None)
                 yield batch
 
-        with publishing(
-            path.parent, [path.name], (model_file, *self._options.input_files(self._source))
-        ) as scratch:
-            writer(reported(), scratch / path.name, read_options(self._options))
+        with publishing_file(path, (*model_files, *self._options.input_files(self._source))) as scratch:
+            writer(reported(), scratch, read_options(self._options))
 
     def collect(self) -> Any:
         frame = pl.concat([batch.frame for batch in self._batches()])

@@ -30,6 +30,14 @@ def holds_only_parts(path: Path) -> bool:
     )
 
 
+def study_files(folder: Path, in_parts: bool) -> tuple[str, ...]:
+    """What a study writes or replaces. Old labels of the other form go too, lest they pass for new."""
+    labels = folder / LABELS_FOLDER
+    with _reporting(folder):
+        is_ours = holds_only_parts(labels) and any(labels.iterdir())
+    return (*OUTPUT_FILES, LABELS_FOLDER) if in_parts or is_ours else OUTPUT_FILES
+
+
 def check_targets(
     folder: Path, names: Collection[str], inputs: Collection[Path], parts: bool = False
 ) -> None:
@@ -47,6 +55,8 @@ def check_targets(
             if not (target.is_file() or (parts and holds_only_parts(target))):
                 kind = "a folder with other files in it" if parts and target.is_dir() else "not a plain file"
                 raise InputError(f"Cannot write {target}: it is {kind}. Choose another --out.")
+            if not os.access(target, os.W_OK):
+                raise InputError(f"Cannot write {target}: it is read-only. Choose another --out.")
             touched = [path.resolve().parent for path in inputs] if target.is_dir() else inputs
             if any(path.exists() and target.samefile(path) for path in touched):
                 raise InputError(f"Writing {target} would overwrite an input file. Choose another --out.")
@@ -76,13 +86,22 @@ def publishing(
 
 
 @contextmanager
+def publishing_file(path: Path, inputs: Collection[Path] = ()) -> Iterator[Path]:
+    """Like `publishing`, for one file. A link to it stays a link."""
+    with _reporting(path.parent):
+        target = Path(os.path.realpath(path)) if path.is_symlink() else path
+    with publishing(target.parent, [target.name], inputs) as scratch:
+        yield scratch / target.name
+
+
+@contextmanager
 def _reporting(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror or error}. Earlier results are untouched. "
-            "Free some space or choose another --out."
+            "Check the path and the free space, or choose another --out."
         ) from error
 
 

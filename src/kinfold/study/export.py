@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -31,6 +32,9 @@ def writer_for(path: Path) -> Writer:
     writers = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}
     if path.suffix.lower() not in writers:
         raise InputError(f"Cannot tell what to write as {path}. End --out in .csv, .xlsx or .parquet.")
+    if path.suffix.lower() != ".csv" and re.search("[\ud800-\udfff]", str(path.parent)):
+        # These formats spool their batches beside the output, and Polars takes only paths in UTF-8.
+        raise InputError(f"The name of {path.parent} is not UTF-8. Choose another --out, or end it in .csv.")
     return writers[path.suffix.lower()]
 
 

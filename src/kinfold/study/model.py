@@ -13,11 +13,13 @@ from kinfold.methods import Ensemble, assigner_from_data
 from kinfold.paths import user_path
 from kinfold.study.archive import Section, read_archive, refusing_damage, write_archive
 from kinfold.study.assign import Assignable, Assignment
-from kinfold.study.atomic import publishing
+from kinfold.study.atomic import publishing_file
 from kinfold.study.drift import Baseline
 from kinfold.study.intake import Intake
 from kinfold.study.options import ASSIGN_OPTIONS, Options
 from kinfold.study.placement import Placer
+from kinfold.study.progress import silent
+from kinfold.study.scheduled.labels import scan_parts
 from kinfold.table.encoding import Encoding
 
 _LARGEST_ID = 1_000_000
@@ -42,13 +44,23 @@ class Model(Assignable):
     def __repr__(self) -> str:
         return f"<kinfold model with clusters {dict(sorted(self.names.items()))}>"
 
-    def assign(self, table: Any, **options: object) -> Any:
+    def assign(self, table: Any, *, out: str | os.PathLike[str] | None = None, **options: object) -> Any:
         """Return the table with each row's cluster, as the kind of frame given; a path or array gives Polars.
 
         The options are those of `kinfold assign`. Drift and other notices arrive as `AssignWarning`s.
+        With `scheduler`, `out` names a folder for the rows, which then come back as a lazy scan of it.
         """
-        run = Assignment(self, table, Options.parse(options, ASSIGN_OPTIONS))
-        frame = run.collect()
+        from kinfold.study.scheduled.entry import ScheduledAssignment  # which needs this module
+
+        given = Options.parse(options, ASSIGN_OPTIONS)
+        if out is not None and given.scheduler is None:
+            raise InputError("`out` goes with `scheduler`. Without one, write the frame that is returned.")
+        run = (Assignment if given.scheduler is None else ScheduledAssignment)(self, table, given)
+        if out is None:
+            frame = run.collect()
+        else:
+            run.write(user_path(out), silent)
+            frame = scan_parts(user_path(out).absolute())
         for notice in run.notices():
             warnings.warn(notice, AssignWarning, stacklevel=2)
         return frame
@@ -68,9 +80,8 @@ class Model(Assignable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, replacing any that is there only once it is complete."""
-        target = user_path(path)
-        with publishing(target.parent, [target.name]) as scratch:
-            write_archive(scratch / target.name, self.to_data())
+        with publishing_file(user_path(path)) as scratch:
+            write_archive(scratch, self.to_data())
 
     def to_data(self) -> dict[str, Section]:
         clusters = {

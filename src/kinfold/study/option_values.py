@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,13 @@ def _text(flag: str, value: object) -> str:
         return str(os.fspath(value))
     if isinstance(value, Iterable) and not isinstance(value, str):
         raise InputError(f"{flag} takes one name, not a {type(value).__name__}. Give the name as text.")
+    return _unicode(flag, value)
+
+
+def _unicode(flag: str, value: object) -> str:
+    """Bytes that the locale could not decode arrive as lone surrogates, which no file can store."""
+    if any("\ud800" <= character <= "\udfff" for character in str(value)):
+        raise _refusal(flag, value, "text in UTF-8, under a locale such as C.UTF-8")
     return str(value)
 
 
@@ -65,7 +73,7 @@ def source(metavar: str) -> ValueKind:
     """A path, or in Python the table or model itself."""
 
     def parse(flag: str, value: object) -> object:
-        return _text(flag, value) if isinstance(value, os.PathLike) else value
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     return ValueKind(metavar, parse, lambda value: [value if isinstance(value, str) else metavar])
 
@@ -87,6 +95,15 @@ def count(least: int) -> ValueKind:
         return number
 
     return ValueKind("N", parse)
+
+
+def _scheduler(flag: str, value: Any) -> object:
+    """In Python, a connected Dask client will do as well."""
+    if hasattr(value, "submit") and getattr(value, "scheduler", None):
+        return value
+    if not (isinstance(value, str) and re.fullmatch(r"local|(?:[a-z]+://)?[\w.:\[\]-]+:[0-9]{1,5}", value)):
+        raise _refusal(flag, value, "local, or the address that `dask scheduler` prints, as tcp://HOST:8786")
+    return value
 
 
 def _switch(flag: str, value: object) -> bool:
@@ -115,7 +132,7 @@ def _pairs(flag: str, value: Any, example: str) -> list[tuple[str, Any]]:
     """Split at the last equals sign, because a column's name may hold one."""
     if isinstance(value, Mapping):
         return [(str(name), setting) for name, setting in value.items()]
-    split = [(each, *str(each).rpartition("=")) for each in _each(value)]
+    split = [(each, *_unicode(flag, each).rpartition("=")) for each in _each(value)]
     for each, name, _, setting in split:
         if not name or not setting:
             raise _refusal(flag, each, f"it as in {example}")
@@ -170,11 +187,14 @@ def cluster_names(words: Iterable[str]) -> dict[int, str]:
         id_, _, name = word.partition("=")
         if (number := _whole(id_)) is None or not name:
             raise _refusal("A new name", word, "it as in 0='Big spenders'")
-        names[number] = name
+        names[number] = _unicode("A new name", name)
     return names
 
 
 FLAG = ValueKind("", _switch)
+SCHEDULER = ValueKind(
+    "local|ADDRESS", _scheduler, lambda value: [value if isinstance(value, str) else "ADDRESS"]
+)
 K_RANGE = ValueKind("N|A..B", _k_range, _k_words)
 TYPES = ValueKind(f"COL={'|'.join(COLUMN_KINDS)}", _types, _pair_words, repeats=True)
 WEIGHTS = ValueKind("COL=W", _weights, _pair_words, repeats=True)

@@ -83,7 +83,7 @@ def _open(source: object, name: str, options: ReadOptions, *, streamed: bool) ->
     """A way to stream the table, as often as needed, and its separator. The content tells the format."""
     if not isinstance(source, str | os.PathLike):
         _refuse_sheet(name, options)
-        return lambda: iter([frames.from_memory(source)]), None
+        return _not_text(lambda: iter([frames.from_memory(source)]), name, options)
     path = user_path(source)
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file.")
@@ -93,13 +93,25 @@ def _open(source: object, name: str, options: ReadOptions, *, streamed: bool) ->
     with opener() as file:
         magic = file.read(4)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return lambda: iter([read_sheet(opener, name, options.sheet)]), None
+        return _not_text(lambda: iter([read_sheet(opener, name, options.sheet)]), name, options)
     _refuse_sheet(name, options)
     if magic == b"PAR1" and is_gzip:
         raise InputError(f"{name} is a Parquet file inside a gzip. Unpack it first.")
     if magic == b"PAR1":
-        return partial(_parquet, path, streamed=streamed), None
+        return _not_text(partial(_parquet, path, streamed=streamed), name, options)
     return _text(opener, name, options)
+
+
+def _not_text(pieces: _Pieces, name: str, options: ReadOptions) -> tuple[_Pieces, None]:
+    """--encoding is no error here, since it may be meant for the other table of a join."""
+
+    def noted() -> Iterator[Piece]:
+        stream = pieces()
+        first = next(stream)
+        yield Piece(first.frame, (*first.notes, f"--encoding had no effect on {name}, which is not text."))
+        yield from stream
+
+    return noted if options.encoding else pieces, None
 
 
 def _text(opener: Callable[[], IO[bytes]], name: str, options: ReadOptions) -> tuple[_Pieces, str | None]:
@@ -120,12 +132,13 @@ def _refuse_sheet(name: str, options: ReadOptions) -> None:
 
 
 def _parquet(path: Path, *, streamed: bool) -> Iterator[Piece]:
-    scan = pl.scan_parquet(path, glob=False)
-    height, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-    check_width(width, path.name)
-    step = max(1, _PARQUET_BATCH_CELLS // max(1, width) if streamed else height)
-    said: set[str] = set()
-    for start in range(0, max(height, 1), step):
-        piece = frames.from_polars(scan.slice(start, step).collect())
-        yield Piece(piece.frame, tuple(note for note in piece.notes if note not in said))
-        said.update(piece.notes)
+    with path.open("rb") as file:  # Polars would refuse a path that is not UTF-8, and expand ~ again
+        scan = pl.scan_parquet(file)
+        height, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        check_width(width, path.name)
+        step = max(1, _PARQUET_BATCH_CELLS // max(1, width) if streamed else height)
+        said: set[str] = set()
+        for start in range(0, max(height, 1), step):
+            piece = frames.from_polars(scan.slice(start, step).collect())
+            yield Piece(piece.frame, tuple(note for note in piece.notes if note not in said))
+            said.update(piece.notes)
