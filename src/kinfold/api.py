@@ -18,7 +18,7 @@ from kinfold.paths import user_path
 from kinfold.report.figures import figures
 from kinfold.report.page import notebook_html, render, render_expenses
 from kinfold.study.archive import write_archive
-from kinfold.study.atomic import OUTPUT_FILES, publishing
+from kinfold.study.atomic import LABELS_FOLDER, OUTPUT_FILES, publishing, study_files
 from kinfold.study.export import write_csv
 from kinfold.study.labelled import like
 from kinfold.study.model import Model
@@ -27,6 +27,7 @@ from kinfold.study.outcome import Outcome
 from kinfold.study.pipeline import run_comparison, run_fit
 from kinfold.study.progress import silent
 from kinfold.study.result import Result
+from kinfold.study.scheduled.entry import ScheduledOutcome, run_scheduled_fit
 from kinfold.study.summary import summarise
 
 
@@ -86,14 +87,18 @@ class Study:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, labels.csv, model.kinfold and summary.json: all four, or none."""
         target = user_path(folder)
-        with publishing(target, OUTPUT_FILES, self._outcome.input_files) as scratch:
-            report, labels, model, summary = (scratch / name for name in OUTPUT_FILES)
+        names = study_files(target, in_parts=self.result.options.scheduler is not None)
+        with publishing(target, names, self._outcome.input_files, parts=LABELS_FOLDER in names) as scratch:
+            report, _, model, summary = (scratch / name for name in OUTPUT_FILES)
             # The report quotes the table's file name, which need not be valid Unicode.
             report.write_bytes(self._page().encode(errors="replace"))
             summary.write_text(json.dumps(self.summary, indent=2) + "\n", encoding="ascii")
-            write_csv([self._outcome.rows], labels)
+            self._write_labels(scratch)
             write_archive(model, self.model.to_data())
         return target
+
+    def _write_labels(self, folder: Path) -> None:
+        write_csv([self._outcome.rows], folder / "labels.csv")
 
     def _page(self) -> str:
         return render(self.result, not self.result.options.no_sample_rows)
@@ -124,8 +129,30 @@ class ExpenseStudy(Study):
         return render_expenses(self.result, self.review, not self.result.options.no_sample_rows)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class ScheduledStudy(Study):
+    """A study made on Dask. Its rows wait on disk, and `save` writes them as labels/, a folder of Parquet."""
+
+    _outcome: ScheduledOutcome
+
+    @property
+    def labels(self) -> Array:
+        """Each row's cluster, in input order. This takes 4 bytes of memory a row."""
+        clusters = self._outcome.labels.scan(self.model.names).select("cluster").collect()
+        return clusters.to_series().to_numpy(writable=True)
+
+    @property
+    def table(self) -> Any:
+        """The labelled rows as a Polars LazyFrame, whose files stay until the process ends."""
+        self._outcome.labels.scratch.keep_until_exit()
+        return self._outcome.labels.scan(self.model.names)
+
+    def _write_labels(self, folder: Path) -> None:
+        self._outcome.labels.copy_to(folder / LABELS_FOLDER, self.model.names)
+
+
 def fit(table: Any, k: Any = None, truth: str | None = None, **options: Any) -> Study:
-    """Cluster a table: a path, a pandas, Polars or Arrow table, or an array.
+    """Cluster a table: a file, a folder or pattern of files, a pandas, Polars or Arrow table, or an array.
 
     `k` is a number of clusters, or a range to choose from as `(2, 6)`, `range(2, 7)` or `"2..6"`. `truth`
     names a column of known classes, which is held out and compared afterwards. The other options are those
@@ -135,7 +162,10 @@ def fit(table: Any, k: Any = None, truth: str | None = None, **options: Any) -> 
 
     Raises `InputError` for a table or an option that the caller has to put right.
     """
-    return Study(run_fit(table, Options.parse({"k": k, "truth": truth, **options}), silent))
+    given = Options.parse({"k": k, "truth": truth, **options})
+    if given.scheduler is not None:
+        return ScheduledStudy(run_scheduled_fit(table, given, silent, out=None))
+    return Study(run_fit(table, given, silent))
 
 
 def compare(table: Any, k: Any = None, truth: str | None = None, **options: Any) -> Study:

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +11,10 @@ from kinfold._version import __version__
 from kinfold.cli.signature import taking
 from kinfold.expenses.options import STUDY_OPTIONS, LedgerOptions, default_assumptions
 from kinfold.paths import user_path
-from kinfold.study.atomic import OUTPUT_FILES, check_targets
+from kinfold.study.atomic import LABELS_FOLDER, check_targets, study_files
 from kinfold.study.option_values import cluster_names
 from kinfold.study.options import ASSIGN_OPTIONS, COMPARE_OPTIONS, INSPECT_OPTIONS, OPTIONS, Options
+from kinfold.table.parts.files import stem_of
 
 app = typer.Typer(
     add_completion=False,
@@ -22,7 +24,11 @@ app = typer.Typer(
 )
 
 _Table = Annotated[
-    str, typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel, ODS, Parquet or JSON Lines file.")
+    str,
+    typer.Argument(
+        metavar="TABLE",
+        help="A CSV, TSV, Excel, ODS, Parquet or JSON Lines file; a folder of them; or a pattern in quotes.",
+    ),
 ]
 _ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model.kinfold that `fit` wrote.")]
 _Folder = Annotated[
@@ -47,7 +53,10 @@ def _kinfold(
 @taking(OPTIONS)
 def fit(table: _Table, options: Options, out: _Folder = None) -> None:
     """Cluster a table, and write a report, labelled rows, a model and a summary."""
-    _run_study(table, options, out, comparing=False)
+    if options.scheduler is None:
+        _run_study(table, options, out, comparing=False)
+    else:
+        _run_scheduled(table, options, out)
 
 
 @app.command()
@@ -55,18 +64,26 @@ def fit(table: _Table, options: Options, out: _Folder = None) -> None:
 def assign(
     model: _ModelFile,
     table: _Table,
-    out: Annotated[str, typer.Option("--out", metavar="FILE", help="A .csv, .xlsx or .parquet file.")],
+    out: Annotated[
+        str,
+        typer.Option(
+            "--out", metavar="FILE", help="A .csv, .xlsx or .parquet file; with --scheduler, a folder."
+        ),
+    ],
     options: Options,
 ) -> None:
     """Give each row of a new table its cluster, and say if the table has drifted."""
     from kinfold.cli.display import show_assignment, showing_progress
     from kinfold.expenses.model import load_model
     from kinfold.study.assign import Assignment
+    from kinfold.study.scheduled.entry import ScheduledAssignment
 
     target = user_path(out)
     with showing_progress() as progress:
         loaded = load_model(model)
-        assignment = Assignment(loaded, table, options)
+        assignment = (Assignment if options.scheduler is None else ScheduledAssignment)(
+            loaded, table, options
+        )
         assignment.write(target, progress, user_path(model))
     show_assignment(assignment, loaded.names, target)
 
@@ -166,10 +183,25 @@ def rename(
 
 
 def _checked_folder(table: str, options: Options, out: str | None) -> Path:
-    stem = Path(Path(table).name.removesuffix(".gz")).stem
-    folder = user_path(f"{stem}-kinfold" if out is None else out)
-    check_targets(folder, OUTPUT_FILES, options.input_files(table))
+    folder = user_path(f"{stem_of(table)}-kinfold" if out is None else out)
+    names = study_files(folder, in_parts=options.scheduler is not None)
+    check_targets(folder, names, options.input_files(table), parts=LABELS_FOLDER in names)
     return folder
+
+
+def _run_scheduled(table: str, options: Options, out: str | None) -> None:
+    from kinfold.cli.display import show_study, showing_progress
+
+    folder = _checked_folder(table, options, out)
+    with showing_progress() as progress:
+        from kinfold.api import ScheduledStudy
+        from kinfold.study.scheduled.entry import run_scheduled_fit
+
+        outcome = run_scheduled_fit(table, options, progress, folder)
+        with closing(outcome.labels.scratch):
+            progress("Writing the report", 0.9)
+            ScheduledStudy(outcome).save(folder)
+    show_study(outcome.result, folder)
 
 
 def _run_study(table: str, options: Options, out: str | None, comparing: bool) -> None:

@@ -82,8 +82,8 @@ def _close(result: "Result", folder: Path) -> None:
         _say(f"Warning: {warning}", "yellow")
     if len(result.warnings) > _MOST_WARNINGS:
         _say(f"The report has {len(result.warnings) - _MOST_WARNINGS} more.", "yellow")
-    report, *others = OUTPUT_FILES
-    _say(f"Wrote {folder / report}, with {', '.join(others)} beside it.", "bold")
+    report, _, *others = OUTPUT_FILES
+    _say(f"Wrote {folder / report}, with {result.labels_name}, {', '.join(others)} beside it.", "bold")
 
 
 def _findings(result: "Result") -> Iterator[str]:
@@ -103,6 +103,11 @@ def _findings(result: "Result") -> Iterator[str]:
     if left_out := [column.name for column in result.columns if not column.used]:
         more = f" and {len(left_out) - _MOST_COLUMNS} more" if len(left_out) > _MOST_COLUMNS else ""
         yield f"Not clustered on: {', '.join(left_out[:_MOST_COLUMNS])}{more}."
+    if result.sample_size:
+        yield (
+            f"The column plan, k, verdict and scores come from a sample of {result.sample_size:,} rows; "
+            "centers, sizes and labels from all rows."
+        )
     yield from result.lineage.sentences if result.lineage else ()
     yield from result.notes
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 
-from kinfold.study.options import ASSIGN_OPTIONS, ENCODING_OPTIONS, flag
+from kinfold.study.options import ENCODING_OPTIONS, READING_OPTIONS, flag
 
 # The options of `fit` that a review takes too. It always makes two clusters of single transactions.
 STUDY_OPTIONS = (
@@ -15,7 +15,7 @@ STUDY_OPTIONS = (
     *ENCODING_OPTIONS,
     "truth",
     "describe",
-    *(name for name in ASSIGN_OPTIONS if name != "per"),
+    *(name for name in READING_OPTIONS if name != "per"),
     "label",
     "no_sample_rows",
 )

@@ -14,6 +14,7 @@ from kinfold.assess.verdict import judge
 from kinfold.explain.account import Membership, explain
 from kinfold.explain.facets import Source
 from kinfold.explain.result import Explanation, Projection
+from kinfold.explain.wording import listing
 from kinfold.methods import NOISE, Clustering
 from kinfold.study.drift import Baseline
 from kinfold.study.fitting import Problem
@@ -24,11 +25,20 @@ from kinfold.study.prepare import Loaded
 from kinfold.study.previous import labels_of, settings_of
 from kinfold.study.result import Result, Scores, Truth
 from kinfold.study.truth import against_truth
+from kinfold.table.drafts import MOSTLY_EMPTY
 from kinfold.table.encoding import Encoding
+from kinfold.table.layouts import layout_warnings
 from kinfold.table.plan import Encoded
 
 _NEARLY_ALL = 0.9
 _MANY_ODD = 0.05
+
+
+def blank_cautions(count: int) -> list[str]:
+    rows = "1 row has" if count == 1 else f"{count:,} rows have"
+    return (
+        [f"{rows} nothing to go on in any column used, and so no cluster (-1, Unassigned)."] if count else []
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +82,8 @@ class Fitted:
                 *loaded.table.notes,
                 *self.encoded.warnings,
                 *(choice.warnings if choice else ()),
+                *self._unused_join(),
+                *layout_warnings(self.encoding.columns, self.encoded.values),
                 *self._cautions(),
                 *self._idle_labels(),
                 *filter(None, [verdict.hint]),
@@ -154,12 +166,7 @@ class Fitted:
         )
 
     def _cautions(self) -> list[str]:
-        cautions = []
-        if blank := int(self.encoded.blank.sum()):
-            rows = "1 row has" if blank == 1 else f"{blank:,} rows have"
-            cautions.append(
-                f"{rows} nothing to go on in any column used, and so no cluster (-1, Unassigned)."
-            )
+        cautions = blank_cautions(int(self.encoded.blank.sum()))
         if self.previous and (share := self.encoded.has_odd_cell.mean()) >= _MANY_ODD:
             cautions.append(
                 f"{share:.0%} of the rows lie outside the range that the saved encoding was made for, which "
@@ -177,6 +184,16 @@ class Fitted:
                 f"One cluster holds {share:.0%} of the rows, so the split says little about most."
             )
         return cautions
+
+    def _unused_join(self) -> Iterator[str]:
+        join, describe = self.loaded.intake.join, self.loaded.options.describe
+        joined = set(dict(join.columns).values() if join else ()) - set(describe)
+        columns = [each for each in self.encoding.columns if each.name in joined and not each.used]
+        if sparse := [repr(each.name) for each in columns if each.reason.startswith(MOSTLY_EMPTY)]:
+            yield (
+                f"Of the joined columns, {listing(sparse, 4)} had too many blanks to cluster on. "
+                "To see one in each cluster all the same, give it to --describe."
+            )
 
     def _lone_rows(self) -> Iterator[str]:
         if lone := int((np.bincount(self.clustering.labels + 1)[1:] == 1).sum()):

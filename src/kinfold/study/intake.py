@@ -45,7 +45,7 @@ class Intake:
 
     def reader(self, options: Options) -> Callable[[Table], Table]:
         """Return what shapes a new table, or each batch of one. Only a roll-up needs all rows at once."""
-        self._check(options)
+        self.check(options)
         other = None if options.join is None else _other_table(options)
 
         def shape(table: Table) -> Table:
@@ -67,7 +67,8 @@ class Intake:
                 f"lacks the columns {lacking}. Give that table with --join."
             )
 
-    def _check(self, options: Options) -> None:
+    def check(self, options: Options) -> None:
+        """Refuse options that disagree with the saved ones."""
         saved = {"on": self.join and self.join.on, "per": self.rollup and self.rollup.per}
         if options.join is not None and not self.join:
             raise InputError("The model was fitted without --join, so it uses no second table. Leave it out.")

@@ -32,6 +32,11 @@ def labelled(frame: pl.DataFrame, placed: Placement, names: Mapping[int, str]) -
     return pl.DataFrame(dict(zip(headers, (*frame.get_columns(), *ours), strict=True)))
 
 
+def renamed(names: Mapping[int, str]) -> pl.Expr:
+    """The cluster_name column of labelled rows, under new names."""
+    return pl.col("cluster").replace_strict(names, default=pl.col("cluster_name")).alias("cluster_name")
+
+
 def like(source: Any, frame: pl.DataFrame, same_rows: bool) -> Any:
     """Return labelled rows as the kind of frame that `source` is, with its own columns and index."""
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")

@@ -59,6 +59,11 @@ class Options:
     )
     seed: int = _option(CLUSTERING, values.count(0), "Seed of every random draw.", 0)
     device: str = _option(CLUSTERING, values.one_of(("cpu", "cuda")), "Where k-means runs.", "cpu")
+    scheduler: Any = _option(
+        CLUSTERING,
+        values.SCHEDULER,
+        "Run on Dask, for a table beyond memory: local, or a scheduler's address.",
+    )
 
     use: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Cluster only on the columns so named.", ())
     ignore: tuple[str, ...] = _option(COLUMNS, values.names("COL"), "Leave this column out.", ())
@@ -145,12 +150,13 @@ OPTIONS = {each.name: each for each in fields(Options) if each.metadata}
 
 # The options that each command takes, beside `fit`, which takes them all.
 ENCODING_OPTIONS = ("use", "ignore", "type", "weight", "scale", "country", "word_vectors", "text_model")
-ASSIGN_OPTIONS = tuple(name for name, each in OPTIONS.items() if each.metadata["group"] == READING)
+READING_OPTIONS = tuple(name for name, each in OPTIONS.items() if each.metadata["group"] == READING)
+ASSIGN_OPTIONS = (*READING_OPTIONS, "scheduler")
 INSPECT_OPTIONS = tuple(
     name for name, each in OPTIONS.items() if each.metadata["group"] in (COLUMNS, READING)
 )
 COMPARE_OPTIONS = tuple(
-    name for name in OPTIONS if name not in ("min_size", "max_size", "consensus", "previous")
+    name for name in OPTIONS if name not in ("min_size", "max_size", "consensus", "previous", "scheduler")
 )
 
 

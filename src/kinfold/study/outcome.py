@@ -7,6 +7,7 @@ from typing import Self
 
 import polars as pl
 
+from kinfold.study.labelled import renamed
 from kinfold.study.model import Model
 from kinfold.study.result import Result
 
@@ -22,10 +23,9 @@ class Outcome:
     def rename(self, names: Mapping[int, str]) -> Self:
         model, explanation = self.model.rename(names), self.result.explanation
         clusters = tuple(replace(each, name=model.names[each.id]) for each in explanation.clusters)
-        named = pl.col("cluster").replace_strict(model.names, default=pl.col("cluster_name"))
         return replace(
             self,
             result=replace(self.result, explanation=replace(explanation, clusters=clusters)),
             model=model,
-            rows=self.rows.with_columns(cluster_name=named),
+            rows=self.rows.with_columns(renamed(model.names)),
         )

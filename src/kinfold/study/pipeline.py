@@ -1,17 +1,18 @@
 """A study from end to end: read, encode, choose k, fit, check, explain."""
 
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from kinfold.arrays import Array
-from kinfold.assess.findings import Block
+from kinfold.assess.findings import Block, Choice
 from kinfold.assess.stability import measure_stability
 from kinfold.backends import Nearest
 from kinfold.errors import InputError
-from kinfold.methods import METHODS, Clustering
+from kinfold.methods import METHODS, Assigner, Clustering
 from kinfold.study.compare import compare_methods
 from kinfold.study.fitted import Fitted
 from kinfold.study.fitting import Problem, asked_ks, check_options, choose, fit_clusters
@@ -27,6 +28,8 @@ from kinfold.study.previous import Forerunner, inherit
 from kinfold.study.progress import Progress
 from kinfold.table.encoding import Encoding
 from kinfold.table.plan import Encoded
+from kinfold.table.planner import reuse_encoding
+from kinfold.table.source import Table
 
 
 def run_fit(source: object, options: Options, progress: Progress) -> Outcome:
@@ -34,13 +37,13 @@ def run_fit(source: object, options: Options, progress: Progress) -> Outcome:
     previous, options = inherit(options)
     check_options(options)
     progress("Reading the table", 0.0)
-    with _one_blas_thread():
+    with one_blas_thread():
         return _study(load_table(source, options, previous), previous, command, progress)
 
 
 def run_loaded(loaded: Loaded, command: str, progress: Progress) -> Outcome:
     """Study a table that a recipe has read already, to choose the options by it."""
-    with _one_blas_thread():
+    with one_blas_thread():
         return _study(loaded, None, command, progress)
 
 
@@ -51,7 +54,7 @@ def run_comparison(source: object, options: Options, progress: Progress) -> Outc
     loaded = load_table(source, options)
     progress("Comparing methods", None)
     axes = {f"{name}s": (getattr(options, name),) for name in options.given & {"method", "scale", "select"}}
-    with _one_blas_thread():
+    with one_blas_thread():
         comparison = compare_methods(
             loaded.table, read_options(options), loaded.plan, ks=asked_ks(options), seed=options.seed, **axes
         )
@@ -59,28 +62,57 @@ def run_comparison(source: object, options: Options, progress: Progress) -> Outc
     k = None if METHODS[best.method].finds_k else best.k
     chosen = loaded.options.updated(method=best.method, scale=best.scale, k=k, select=None)
     check_options(chosen)
-    with _one_blas_thread():
+    with one_blas_thread():
         outcome = _study(replace(loaded, options=chosen), None, options.command("compare", source), progress)
     notes = (*outcome.result.notes, f"To fit the recommended clusters alone: {chosen.command('fit', source)}")
     return replace(outcome, result=replace(outcome.result, comparison=comparison, notes=notes))
 
 
-def _one_blas_thread() -> AbstractContextManager[object]:
+def one_blas_thread() -> AbstractContextManager[object]:
     """The matrix products here are small, and BLAS threads spin against the engine's own while they wait."""
     limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
     return limit
 
 
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Clusters that are fitted, but not yet checked or explained."""
+
+    loaded: Loaded
+    previous: Model | None
+    encoding: Encoding
+    encoded: Encoded
+    order: Array
+    problem: Problem
+    before: Forerunner | None
+    choice: Choice | None
+    clustering: Clustering
+
+    def with_rule(self, assigner: Assigner) -> Self:
+        """Label the rows by a rule that was fitted elsewhere, keeping its numbering."""
+        labels = assigner.assign(self.problem.matrix).labels
+        return replace(self, clustering=replace(self.clustering, assigner=assigner, labels=labels))
+
+    def extended(self, table: Table) -> Self:
+        """Add rows to fit on, which follow the present ones in `table`. They have no labels yet."""
+        loaded, options = replace(self.loaded, table=table), self.loaded.options
+        _, encoded = reuse_encoding(self.encoding, table, read_options(options), loaded.plan)
+        order = np.concatenate([self.order, np.arange(len(self.encoded.matrix), table.frame.height)])
+        return replace(
+            self,
+            loaded=replace(loaded, table=replace(table, notes=self.loaded.table.notes)),
+            encoded=replace(encoded, warnings=self.encoded.warnings),
+            order=order,
+            problem=_problem(self.encoding, encoded, order, options),
+            before=Forerunner.of(self.previous, encoded) if self.previous else None,
+        )
+
+
 def _study(loaded: Loaded, previous: Model | None, command: str, progress: Progress) -> Outcome:
-    fitted = _fit(loaded, previous, progress)
-    progress("Explaining the clusters", 0.75)
-    result = fitted.result(command)
-    model = fitted.model(result.explanation.names)
-    rows = labelled(loaded.table.frame, fitted.placed, model.names)
-    return Outcome(result, model, rows, loaded.source, loaded.options.input_files(loaded.source))
+    return finish_study(draft_clusters(loaded, previous, progress), command, progress)
 
 
-def _fit(loaded: Loaded, previous: Model | None, progress: Progress) -> Fitted:
+def draft_clusters(loaded: Loaded, previous: Model | None, progress: Progress) -> Draft:
     progress("Encoding the columns", 0.1)
     encoding, encoded = loaded.encode(previous)
     order = canonical_order(encoded, loaded.options.seed)
@@ -91,26 +123,39 @@ def _fit(loaded: Loaded, previous: Model | None, progress: Progress) -> Fitted:
     choice = choose(problem, before)
     progress("Fitting the clusters", 0.45)
     clustering = fit_clusters(problem, choice, before)
-    lineage = before.lineage(clustering, order) if before else None
+    return Draft(loaded, previous, encoding, encoded, order, problem, before, choice, clustering)
 
+
+def finish_study(draft: Draft, command: str, progress: Progress) -> Outcome:
     progress("Checking that the clusters come back", 0.6)
+    loaded, fitted = draft.loaded, _checked(draft)
+    progress("Explaining the clusters", 0.75)
+    result = fitted.result(command)
+    model = fitted.model(result.explanation.names)
+    rows = labelled(loaded.table.frame, fitted.placed, model.names)
+    return Outcome(result, model, rows, loaded.source, loaded.options.input_files(loaded.source))
+
+
+def _checked(draft: Draft) -> Fitted:
+    problem, clustering, order = draft.problem, draft.clustering, draft.order
+    lineage = draft.before.lineage(clustering, order) if draft.before else None
     stability = measure_stability(problem.matrix, clustering, problem.weights, problem.rng("stability"))
     ids = np.array(lineage.ids if lineage else range(clustering.k))
-    nearest = _fitted_places(clustering, encoded.matrix, order)
+    nearest = _fitted_places(clustering, draft.encoded.matrix, order)
     placer = Placer.fenced(clustering.assigner, stability.ensemble, ids, nearest, order)
     return Fitted(
-        loaded=loaded,
-        previous=previous,
-        encoding=encoding,
-        encoded=encoded,
+        loaded=draft.loaded,
+        previous=draft.previous,
+        encoding=draft.encoding,
+        encoded=draft.encoded,
         order=order,
         problem=problem,
-        choice=choice,
+        choice=draft.choice,
         clustering=clustering,
         lineage=lineage,
         stability=stability,
         placer=placer,
-        placed=placer.place(encoded, nearest),
+        placed=placer.place(draft.encoded, nearest),
     )
 
 

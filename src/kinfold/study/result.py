@@ -6,6 +6,7 @@ from kinfold.arrays import Array
 from kinfold.assess.findings import Choice, Verdict
 from kinfold.explain.result import Explanation
 from kinfold.methods import Dendrogram
+from kinfold.study.atomic import LABELS_FOLDER
 from kinfold.study.compare import Comparison
 from kinfold.study.lineage import Lineage
 from kinfold.study.options import Options
@@ -57,7 +58,14 @@ class Result:
     warnings: tuple[str, ...]  # what the reader should check
     notes: tuple[str, ...]  # what was done, where that is not obvious
     comparison: Comparison | None = None
+    # Under --scheduler, the rows behind every figure but centers, inertia, sizes and counts of flagged rows.
+    sample_size: int | None = None
 
     @property
     def k(self) -> int:
         return len(self.explanation.clusters)
+
+    @property
+    def labels_name(self) -> str:
+        """Where the labelled rows are saved."""
+        return "labels.csv" if self.options.scheduler is None else f"{LABELS_FOLDER}/"

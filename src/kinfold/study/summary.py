@@ -12,12 +12,19 @@ from kinfold.study.inspection import describe_column
 from kinfold.study.lineage import Lineage
 from kinfold.study.result import Result
 
+_SAMPLED = (
+    *("k", "verdict", "silhouette", "silhouette_2d", "explained_variance", "truth", "choice", "sweep"),
+    *("clusters.name", "clusters.stability", "clusters.silhouette", "clusters.rules", "clusters.described"),
+    *("columns", "previous"),
+)
+
 
 def summarise(result: Result) -> dict[str, Any]:
     scores, explanation, choice = result.scores, result.explanation, result.choice
     influence = {each.column: each.share for each in explanation.influence}
     summary = {
         "rows": result.rows,
+        "sample": result.sample_size and {"rows": result.sample_size, "fields": _SAMPLED},
         "k": result.k,
         "verdict": result.verdict.name,
         "verdict_reason": result.verdict.sentence,

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from kinfold.arrays import Array
 from kinfold.errors import InputError
 from kinfold.table.drafts import Draft, RowWeights, draft_column, with_text
 from kinfold.table.encoding import Encoding
@@ -105,10 +106,23 @@ def _refusal(name: str, options: PlanOptions) -> str | None:
     if name == options.row_weight:
         return "the row weight"
     if name in options.ignore:
-        return "left out by --ignore"
+        return "named by --ignore"
+    if name in options.set_aside:
+        return options.set_aside[name]
     if options.use and name not in options.use:
         return "not among the --use columns"
     return "given a --weight of 0" if options.weights.get(name) == 0 else None
+
+
+def checked_weights(table: Table, name: str, weights: Array, first: int = 0) -> Array:
+    """The parsed --row-weight column, of a table or of its rows from position `first` on."""
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        cell = table.cells(name)[int(bad[0])]
+        raise InputError(
+            f"The --row-weight column {name!r} holds {'a blank' if cell is None else repr(cell)} in data row "
+            f"{first + bad[0] + 1}. Give every row a weight of 0 or more."
+        )
+    return weights
 
 
 def _row_weights(table: Table, read: ReadOptions, name: str | None) -> RowWeights:
@@ -117,13 +131,7 @@ def _row_weights(table: Table, read: ReadOptions, name: str | None) -> RowWeight
     parsed = detect_column(table, name, read, "number")
     if parsed.problem:
         raise InputError(parsed.problem)
-    weights = parsed.values.to_numpy()
-    if len(bad := np.flatnonzero(~(weights >= 0))):
-        cell = table.cells(name)[int(bad[0])]
-        raise InputError(
-            f"The --row-weight column {name!r} holds {'a blank' if cell is None else repr(cell)} in data row "
-            f"{bad[0] + 1}. Give every row a weight of 0 or more."
-        )
+    weights = checked_weights(table, name, parsed.values.to_numpy())
     if not weights.any():
         raise InputError(f"The --row-weight column {name!r} is 0 in every row. Give some rows a weight.")
     return RowWeights(weights)
