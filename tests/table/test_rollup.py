@@ -90,3 +90,10 @@ def test_the_shares_of_one_category_together_weigh_as_one_number():
     rollup, _ = fit_rollup(SALES, "*", OPTIONS)
     assert all(name.startswith("share of aisle") for name in rollup.weights)
     assert sum(weight**2 for weight in rollup.weights.values()) == pytest.approx(1)
+
+
+def test_week_numbers_are_counted_and_not_added_up():
+    rows = pl.DataFrame({"who": list("aaabb"), "week": [1, 1, 9, 4, 5], "paid": [1.5, 2, 3, 4, 5]})
+    rolled = fit_rollup(Table(rows), "who", OPTIONS)[1].frame
+    assert rolled.columns == ["who", "transactions", "distinct week", "total paid", "mean paid"]
+    assert rolled["distinct week"].to_list() == [2, 2]

@@ -169,7 +169,8 @@ def _cuts(features: Array, columns: Sequence[ColumnPlan]) -> Array:
     at = np.round(quantiles * (features.shape[1] - 1)).astype(int)
     cuts: Array = features[:, at] + nudge * np.where(quantiles < 0.5, -1, 1)
     for each in columns:
-        if each.kind == "category":  # a blank or new level is a little of every level, and must count as none
+        if each.kind == "category" and len(cuts[each.features]) > 1:  # ordered labels have one feature
+            # A blank or new level is a little of every level, and must count as none.
             cuts[each.features] = (features[:, -1:] - nudge)[each.features]
     return cuts
 

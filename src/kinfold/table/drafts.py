@@ -10,8 +10,9 @@ from kinfold.errors import InputError
 from kinfold.table.features.categories import describe_category, fit_category
 from kinfold.table.features.dates import fit_date
 from kinfold.table.features.numbers import NumberCoder, fit_number
+from kinfold.table.features.ranks import RankCoder, fit_ranks
 from kinfold.table.features.text import fit_text
-from kinfold.table.kinds import Finding, find_kind, is_constant
+from kinfold.table.kinds import YEARS, Finding, find_kind, is_constant
 from kinfold.table.ledger import other_side
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.parse.formats import Kind as FormatKind
@@ -26,7 +27,9 @@ _READ_AS: dict[str | None, FormatKind] = {
     "category": "text",
     "text": "text",
 }
+MOSTLY_EMPTY = "mostly empty"
 _CONSTANT = "the same in every row"
+_YEAR_WEIGHT = 0.5  # a year weighs what a date does
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +104,7 @@ def draft_column(
         return draft.left_out(refusal or finding.reason)
     empty = float(np.average(values.is_null().to_numpy(), weights=weights))
     if empty > 0.5 and not insisted:
-        return draft.left_out(f"mostly empty: {empty:.0%} of its cells are blank")
+        return draft.left_out(f"{MOSTLY_EMPTY}: {empty:.0%} of its cells are blank")
     if parsed.problem:
         raise InputError(parsed.problem)
     if finding.kind == "text":
@@ -139,6 +142,9 @@ def _fitted(
         found = levels_of(values, weights)
         if len(found.keys) < 2:
             return draft.left_out(constant)
+        ranked = options.scale == "auto" and draft.name not in options.types
+        if ranked and (ranks := fit_ranks(found)):
+            return _using(replace(draft, reason="labels with an order"), *ranks, options)
         coder = fit_category(found, insisted)
         if coder is None:
             return draft.left_out(f"{len(found.keys):,} levels, none of them in 1% of the rows")
@@ -147,13 +153,15 @@ def _fitted(
         return draft.left_out(constant + ", but for rounding" * (len(finding.distribution.values) > 1))
     if finding.kind == "date":
         return _using(draft, *fit_date(finding.distribution, options.country), options)
-    return _using(draft, *fit_number(finding.distribution, options.scale), options)
+    weight = _YEAR_WEIGHT if finding.reason == YEARS and options.scale == "auto" else 1.0
+    return _using(draft, *fit_number(finding.distribution, options.scale), options, weight)
 
 
-def _using(draft: Draft, coder: Coder, treatment: str, options: PlanOptions) -> Draft:
-    weight = float(options.weights.get(draft.name, 1.0))
+def _using(draft: Draft, coder: Coder, treatment: str, options: PlanOptions, weight: float = 1.0) -> Draft:
+    weight = float(options.weights.get(draft.name, weight))
     if draft.parsed.values.has_nulls():
-        treatment += ", blanks take the " + ("median" if draft.kind == "number" else "average")
+        usual = "median" if isinstance(coder, NumberCoder | RankCoder) else "average"
+        treatment += f", blanks take the {usual}"
     if weight != 1:
         treatment += f", weight {weight:g}"
     recipe = Recipe(draft.name, draft.parsed.format, coder, np.full(len(coder.labels), weight))

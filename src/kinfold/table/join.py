@@ -45,8 +45,8 @@ class Join:
         if lost.is_empty():
             return []
         return [
-            f"No {self.on!r} in {other.name} matches {len(lost):,} of {len(keys):,} rows "
-            f"({shown(lost) or 'the key is blank'}). They were kept, with blanks in the joined columns."
+            f"{len(lost):,} of {len(keys):,} rows ({shown(lost) or 'the key is blank'}) have no matching "
+            f"{self.on!r} in {other.name}. They were kept, with blanks in the joined columns."
         ]
 
     def _repeated(self, other_keys: pl.Series, partners: pl.Series, other: Table) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from kinfold.arrays import Array
-from kinfold.table import identifiers
+from kinfold.table import headers, identifiers
 from kinfold.table.features.categories import MOST_LEVELS
 from kinfold.table.features.distribution import Distribution
 from kinfold.table.features.words import UNSPACED
@@ -16,6 +16,7 @@ from kinfold.table.slicing import distinct_of
 
 _ROUNDING = 1e-13  # differences below this share of a value are arithmetic noise
 _SAMPLE = 2000
+YEARS = "calendar years, which count as a date does"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +46,10 @@ def find_kind(
         if len(distinct) <= 3:
             return Finding("category", f"numbers with only {len(distinct)} values", column)
         whole = len(distinct) <= MOST_LEVELS and np.array_equal(distinct, np.floor(distinct))
-        if whole and identifiers.names_classes(name):
+        if whole and headers.names_classes(name):
             return Finding("category", f"{len(distinct)} numbered classes, by its name", column)
-    return Finding("number", "numbers", column)
+    are_years = codes and headers.names_a_year(name) and 1000 <= distinct[0] <= distinct[-1] <= 2200
+    return Finding("number", YEARS if are_years else "numbers", column)
 
 
 def is_constant(column: Distribution) -> bool:
@@ -72,6 +74,6 @@ def _among_strings(name: str, values: pl.Series, insisted: bool) -> Finding:
     spaced = sample.str.count_matches(rf"[^\s{UNSPACED}]*[\p{{L}}--[{UNSPACED}]][^\s{UNSPACED}]*")
     length = float((spaced + sample.str.count_matches(f"[{UNSPACED}]") / 2.5).to_numpy().mean())
     varied = count > 100 or (count >= 6 and count > 0.4 * n_rows) or (count == n_rows and length >= 3)
-    if (length >= 1.8 and varied) or (length >= 6 and count > 20):
+    if (length >= 1.8 and varied and not headers.names_proper_nouns(name)) or (length >= 6 and count > 20):
         return Finding("text", f"free text: {count:,} different values of about {length:.0f} words")
     return Finding("category", "repeated labels")

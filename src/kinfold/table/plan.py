@@ -30,6 +30,7 @@ class PlanOptions:
     weights: Mapping[str, float] = field(default_factory=dict)  # multiplies the column's features
     scale: str = "auto"  # one of SCALES
     held_out: tuple[str, ...] = ()  # parsed into Encoded.values, and never seen by the encoding
+    set_aside: Mapping[str, str] = field(default_factory=dict)  # left out by no option, each with the reason
     row_weight: str | None = None
     country: str | None = None  # whose weekends and public holidays are days off
     word_vectors: str | Path | None = None

@@ -11,17 +11,19 @@ from kinfold.table.features.block import Block
 from kinfold.table.features.categories import CategoryCoder, Levels, numbers_as_levels
 from kinfold.table.features.dates import DateCoder
 from kinfold.table.features.numbers import NumberCoder
+from kinfold.table.features.ranks import RankCoder
 from kinfold.table.features.text import TextCoder
 from kinfold.table.parse.formats import Format
 from kinfold.table.plan import LARGEST_WEIGHT, Kind, OddCells
 from kinfold.table.slicing import SLICE_ROWS, slices
 from kinfold.table.stored import require
 
-Coder = NumberCoder | CategoryCoder | DateCoder | TextCoder
+Coder = NumberCoder | CategoryCoder | RankCoder | DateCoder | TextCoder
 
 _KINDS: dict[type, Kind] = {
     NumberCoder: "number",
     CategoryCoder: "category",
+    RankCoder: "category",
     DateCoder: "date",
     TextCoder: "text",
 }

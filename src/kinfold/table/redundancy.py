@@ -39,7 +39,7 @@ def count_once(
         # Columns are counted, not features: a yes/no column matches a twin on both of its levels.
         copies = np.array([1 + len(np.unique(owners[row])) for row in twins[features]])
         coder, levels = recipe.coder, []
-        if isinstance(coder, CategoryCoder):
+        if isinstance(coder, CategoryCoder) and echoed.any():
             coder = coder.with_echoes(echoed)
             levels = list(coder.echoes)
         shared = replace(recipe, coder=coder, gains=(recipe.gains / np.sqrt(copies))[~echoed])

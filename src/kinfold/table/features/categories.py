@@ -67,14 +67,13 @@ class CategoryCoder:
     def encode(self, found: Levels) -> Block:
         width = len(self.levels)
         rare, neutral = width, width + 1
-        table = _HEIGHT * np.vstack([np.eye(width), np.zeros(width), self.shares])
         known = self._positions(found.keys)
         lines = np.where(known < 0, rare, np.where(known < width, known, neutral))
         unseen = known < 0
         unseen[unseen] = ~np.isin(_fingerprints(found.keys.filter(unseen)), self.rare)
         lines[unseen] = neutral
         return Block(
-            table,
+            self._table(),
             silent=np.append(unseen, True)[found.lines],
             lines=np.append(lines, neutral).astype(np.uint8)[found.lines],
             unseen=np.append(unseen, False)[found.lines],
@@ -91,6 +90,11 @@ class CategoryCoder:
         names = np.array(self.levels, dtype=object)
         shares = np.minimum(self.shares[~echoes] / (1 - self.shares[echoes].sum()), 1.0)
         return CategoryCoder(tuple(names[~echoes]), shares, self.rare, tuple(names[echoes]))
+
+    def _table(self) -> Array:
+        """The features of each level, then of a rare one, then of a blank."""
+        width = len(self.levels)
+        return np.vstack([np.eye(width), np.zeros(width), self.shares], dtype=np.float64) * _HEIGHT
 
     @cached_property
     def _line_of(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from kinfold.arrays import Array
 from kinfold.errors import InputError
+from kinfold.extras import needs_extra
 
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
 _MOST_TOKENS = 256
@@ -17,15 +18,11 @@ _REMEMBERED_TEXTS = 20_000
 
 class SentenceModel:
     def __init__(self, name: str) -> None:
-        try:
+        with needs_extra("text", f"The sentence model {name!r}"):
             import onnxruntime
             import tokenizers
 
             network, vocabulary = _files(name)
-        except ImportError:
-            raise InputError(
-                f"The sentence model {name!r} needs kinfold's text extra: pip install 'kinfold[text]'"
-            ) from None
         try:
             tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
             tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
