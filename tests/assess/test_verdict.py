@@ -5,6 +5,7 @@ from sklearn.datasets import load_wine
 from benchmarks.families import FAMILIES, crescents, frame_of, labelled_sets, rings
 from benchmarks.verdict import assess
 from kinfold.assess.findings import Block
+from kinfold.assess.series import separate_observations
 from kinfold.assess.verdict import judge
 from kinfold.methods import fit_method
 
@@ -179,3 +180,40 @@ def test_a_cut_that_shaves_the_wider_group_is_still_natural():
     labels = (points[:, 0] > 5.6).astype(int)
     assert 0.05 < np.mean(labels != np.arange(800) // 400) < 0.1
     assert judge(points, labels, np.ones(2), rng).name == "natural"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noisy_winding_band_is_not_natural(seed):
+    rng = np.random.default_rng(seed)
+    along = rng.uniform(-1, 1, 1000)
+    outcome = assess(
+        frame_of(np.column_stack([along, np.sin(4 * along)]) + 0.06 * rng.normal(size=(1000, 2))), None
+    )
+    assert outcome.verdict != "natural"
+
+
+def test_a_drifting_series_is_not_cut_wherever_it_lingered():
+    rng = np.random.default_rng(0)
+    walks = [
+        assess(frame_of(np.arange(800) / 12, rng.normal(size=(800, 2)).cumsum(axis=0)), None)
+        for _ in range(4)
+    ]
+    assert max(outcome.k for outcome in walks) <= 8
+
+
+def test_steady_states_in_a_series_keep_all_their_evidence():
+    states = np.arange(600) // 50 % 3
+    points = np.column_stack(
+        [np.arange(600.0), 5 * np.eye(3)[states] + np.random.default_rng(0).normal(size=(600, 3))]
+    )
+    blocks = [Block(str(j), "number", slice(j, j + 1)) for j in range(4)]
+    assert separate_observations(points, blocks) == 600
+    points[:, 1:] = np.random.default_rng(0).normal(size=(600, 3)).cumsum(axis=0)
+    assert separate_observations(points, blocks) == 50
+
+
+def test_a_favourite_value_leaves_no_gap_where_it_stood():
+    rng = np.random.default_rng(0)
+    years = np.where(rng.random(3000) < 0.25, 12, np.round(rng.normal(12, 3, 3000)))
+    outcome = assess(frame_of(years, rng.normal(size=(3000, 3))), None)
+    assert (outcome.verdict == "natural", outcome.hinted) == (False, False)

@@ -15,6 +15,7 @@ EARLY = 6
 SEGMENT_SHARE = 0.03  # the smallest segment of one cloud that is worth having
 MOST_SEGMENTS = 8
 HALVES_DISCOUNT = 0.88  # the silhouette leans to k = 2
+SEGMENT_FINE, CHANCE_FINE = 0.03, 2.0  # for each further segment; few rows fall into small knots by chance
 CUT_FINE = 0.55
 DROWNED = 0.25  # the silhouette below which Kaufman and Rousseeuw see no structure
 SPLINTER = 0.25  # of the mean size: so small a cluster needs plain gaps, or a rise in the silhouette
@@ -142,8 +143,10 @@ def _segments(sweep: Sweep, ks: Sequence[int]) -> int:
         mass = sweep.partitions[k].mass
         return float(mass.min() / mass.sum())
 
+    fine = SEGMENT_FINE + CHANCE_FINE / len(sweep.matrix)
+
     def merit(k: int) -> float:
-        return _score(sweep, k) * (HALVES_DISCOUNT if k == 2 else 1 - 0.03 * (k - 3))
+        return _score(sweep, k) * (HALVES_DISCOUNT if k == 2 else 1 - fine * (k - 3))
 
     sound = [k for k in ks if not has_strays(sweep, k)]
     useful = [k for k in sound if k <= MOST_SEGMENTS and smallest(k) >= SEGMENT_SHARE]

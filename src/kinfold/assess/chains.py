@@ -1,4 +1,4 @@
-"""Chains of close neighbours, and tables that are one bent thread."""
+"""Chains of close neighbours."""
 
 import numpy as np
 
@@ -11,9 +11,6 @@ REACH = 1.3  # rows are linked within this many times their distance to those ne
 THREAD_REACH = 2.6  # and within this many along a thread, where such a hole should hold 13 rows
 THIN = 0.25  # the variance across a row's neighbours, over that along them
 IN_LINE = 0.9  # the cosine between a step and the thread at both its ends
-THREAD_ROWS = 600
-THREAD_PROBES = 60
-BENT = 4.0  # the variance across the whole thread, over that across a stretch of it
 
 
 def chain(points: Array) -> Array:
@@ -29,35 +26,6 @@ def chain(points: Array) -> Array:
     if np.count_nonzero(np.bincount(label) >= NEIGHBOURS) > 1:
         label = _mended(points, distances, np.maximum(radius, np.median(radius)), label)
     return label
-
-
-def find_thread(points: Array) -> tuple[Array, Array]:
-    """Return the positions of some rows (n, d), and which of them lie on one unbroken, bent thread.
-
-    No line shows the density along a curve: it has shadows at the turns, and open space between its arms.
-    """
-    rows = np.arange(0, len(points), len(points) // THREAD_ROWS + 1)
-    if len(rows) < 6 * NEIGHBOURS or points.shape[1] == 1:
-        return rows, np.zeros(len(rows), dtype=bool)
-    centered = points[rows] - points[rows].mean(axis=0)
-    variances, axes = np.linalg.eigh(centered.T @ centered / len(rows))
-    local = centered @ axes[:, -3:]
-    order = np.argsort(squared_distances(local[:: len(rows) // THREAD_PROBES], local), axis=1)
-    # Two round groups side by side are thin as well, but only at one of these scales.
-    stretch = max(2 * NEIGHBOURS, len(rows) // 10)
-    near, far = (_variances(local[order[:, :count]]) for count in (stretch // 2, stretch))
-    thin = np.mean((near[:, -2] < 2 * THIN * near[:, -1]) & (far[:, -2] < THIN * far[:, -1])) >= 0.5
-    if not thin or variances[-2] <= max(BENT * np.median(near[:, -2]), 1e-9 * variances[-1]):
-        return rows, np.zeros(len(rows), dtype=bool)
-    label = chain(local)
-    return rows, label == np.bincount(label).argmax()
-
-
-def _variances(around: Array) -> Array:
-    """The ascending principal variances of each set of rows (sets, rows, d)."""
-    around = around - around.mean(axis=1, keepdims=True)
-    variances: Array = np.linalg.eigvalsh(around.transpose(0, 2, 1) @ around) / around.shape[1]
-    return variances
 
 
 def _connected(linked: Array) -> Array:

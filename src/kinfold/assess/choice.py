@@ -14,9 +14,9 @@ from kinfold.assess.scores import as_copies
 from kinfold.assess.sweep import Sweep
 from kinfold.assess.widening import FIRST_TOP, close_in, widen
 from kinfold.backends import as_rows
+from kinfold.backends.cpu.prepare import unit_rows
 from kinfold.errors import InputError
 from kinfold.methods import METHODS, fit_method
-from kinfold.methods.centers import unit_rows
 
 SWEPT_ROWS = 8_000
 SWEPT_ROWS_OTHER_METHODS = 5_000
@@ -115,7 +115,7 @@ def _start(
     metric = METHODS[method].metric
 
     def keys(rows: Array) -> Array:
-        return row_keys(np.round(unit_rows(rows), 6) if metric == "cosine" else rows)
+        return row_keys(np.round(unit_rows(rows)[0], 6) if metric == "cosine" else rows)
 
     size = SWEPT_ROWS if METHODS[method].centered else SWEPT_ROWS_OTHER_METHODS
     size = max(size, ROWS_PER_CLUSTER * ks[-1]) if ks and METHODS[method].centered else size
@@ -203,7 +203,10 @@ def _alternatives(sweep: Sweep, ks: Sequence[int], k: int) -> tuple[int | None, 
             sound, key=lambda o: (sweep.silhouette(o) or 0.0) * (1.1 if o in tops else 1), default=None
         )
 
-    return best([other for other in ks if 1 < other < k]), best([other for other in ks if other > k])
+    coarser = [other for other in ks if 1 < other < k]
+    if k > FIRST_TOP:  # whoever finds 40 clusters too many will not be content with 35
+        coarser = [other for other in coarser if other <= k / 2] or coarser
+    return best(coarser), best([other for other in ks if other > k])
 
 
 def _warnings(

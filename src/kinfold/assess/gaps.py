@@ -29,6 +29,7 @@ SETTLE_PENALTY = 1.5  # likewise, for having moved the cut
 SETTLE_ROUNDS = 4
 MOST_MOVED = 0.2
 SIDED = 0.75
+DOUBTFUL = (0.75, 4.5)  # strengths that chance in the spreading of ties can carry over a bar
 ISOLATED_ROWS = 5
 THREAD = 0.05  # the variance across two clusters, over that along them
 THREAD_PENALTY = 1.2  # k-means cuts a thread at its widest chance holes
@@ -88,12 +89,9 @@ def measure_gaps(terrain: Terrain, labels: Array, k: int, most_pairs: int | None
     groups mean nothing.
     """
     labels = labels[terrain.rows]
-    sizes = np.bincount(labels[labels >= 0], minlength=k)
-    present = np.flatnonzero(sizes)
+    present = np.unique(labels[labels >= 0])
     member = labels == present[:, None]
-    centers = member @ terrain.points / sizes[present, None]
-    distances = squared_distances(centers, terrain.points)
-    between = squared_distances(centers, centers)
+    distances, between = _distances(terrain, member)
     tree = spanning_tree(between)
     if most_pairs is None:
         others = _other_neighbours(between, tree)
@@ -104,15 +102,32 @@ def measure_gaps(terrain: Terrain, labels: Array, k: int, most_pairs: int | None
     for number, (a, b) in enumerate(np.concatenate([tree, others])):
         rows = _prism(distances, between, a, b, member[a] | member[b])
         own = np.count_nonzero(member[a, rows] | member[b, rows])
-        if number < len(tree) or own >= NEIGHBOURLY * sizes[present[[a, b]]].sum():
+        if number < len(tree) or own >= NEIGHBOURLY * np.count_nonzero(member[[a, b]]):
             pairs.append(present[[a, b]])
-            valleys.append(_best_valley(terrain, rows, member[a], member[b]))
+            valley = _best_valley(terrain, rows, member[a], member[b])
+            doubtful = k <= MANY_CUTS and DOUBTFUL[0] <= valley.strength <= DOUBTFUL[1]
+            valleys.append(_averaged(valley, terrain.redraws, member, a, b) if doubtful else valley)
     strength, depth = np.array([(v.strength, v.depth) for v in valleys]).reshape(-1, 2).T
     ends = np.array(pairs, dtype=np.intp).reshape(-1, 2)
     if np.any(strength >= LIKELY):
         strung = _strung(terrain, labels, k)[ends].all(axis=1)
         strength[strung] = np.minimum(strength[strung], 0.0)
     return Gaps(k, ends, strength, depth)
+
+
+def _distances(terrain: Terrain, member: Array) -> tuple[Array, Array]:
+    """The squared distances from each cluster's center to the rows (k, n), and to the centers (k, k)."""
+    centers = member @ terrain.points / member.sum(axis=1, keepdims=True)
+    return squared_distances(centers, terrain.points), squared_distances(centers, centers)
+
+
+def _averaged(valley: Valley, redraws: list[Terrain], member: Array, a: int, b: int) -> Valley:
+    """The valley between two clusters, with its mean strength over other views of the same rows."""
+    strengths = [valley.strength]
+    for terrain in redraws:
+        rows = _prism(*_distances(terrain, member), a, b, member[a] | member[b])
+        strengths.append(max(_best_valley(terrain, rows, member[a], member[b]).strength, 0.0))
+    return replace(valley, strength=float(np.mean(strengths)))
 
 
 def _strung(terrain: Terrain, labels: Array, k: int) -> Array:

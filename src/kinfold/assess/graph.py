@@ -39,3 +39,17 @@ def components(n: int, edges: Array) -> Array:
         while not np.array_equal(root, jumped := root[root]):
             root = jumped
     return np.unique(root, return_inverse=True)[1]
+
+
+def path_lengths(near: Array, steps: Array, start: int) -> Array:
+    """Return the shortest way from `start` to each node, or infinity, by Bellman and Ford's method.
+
+    Node i is `steps[i, j]` from node `near[i, j]`, in either direction.
+    """
+    lengths = np.where(np.arange(len(near)) == start, 0.0, np.inf)
+    while True:
+        shorter = np.minimum(lengths, (lengths[near] + steps).min(axis=1))
+        np.minimum.at(shorter, near.ravel(), (shorter[:, None] + steps).ravel())
+        if np.array_equal(shorter, lengths):
+            return lengths
+        lengths = shorter

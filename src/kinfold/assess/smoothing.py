@@ -30,7 +30,8 @@ class View:
     points: Array  # (n, d), in the order of the rows given
     origin: Array  # (d,) the mean that was taken off
     measured: Array  # the features that kept their own shape, so that one alone can show a gap
-    names: tuple[str, ...]  # the source column of each feature; empty without blocks
+    names: tuple[str, ...]  # the source column of each feature; empty for text, and without blocks
+    tied: bool  # some column was redrawn throughout, so the view is one of many
 
 
 def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> View:
@@ -40,14 +41,16 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
         np.full(matrix.shape[1], "", dtype=object),
     )
     for block in blocks:
-        kinds[block.features], names[block.features] = block.kind, block.column
+        ranked = block.kind == "category" and block.features.stop - block.features.start == 1
+        kinds[block.features] = "number" if ranked else block.kind
+        names[block.features] = "" if block.kind == "text" else block.column
     columns = np.array(matrix.T, dtype=np.float64, order="C")
     varies = np.ptp(columns, axis=1) > 0
     if not varies.any():
-        return View(np.zeros((len(matrix), 1)), np.zeros(1), np.arange(0), ())
+        return View(np.zeros((len(matrix), 1)), np.zeros(1), np.arange(0), (), tied=False)
     spread = columns.std(axis=1)
     for block in blocks:
-        if block.kind == "category":
+        if kinds[block.features.start] == "category":
             columns[block.features] = _utilities(columns[block.features], rng)
     # Weekdays and months lie on circles, with gaps by construction.
     keep = varies & (kinds != "date") if np.any(varies & (kinds != "date")) else varies
@@ -58,7 +61,8 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
         values, level, counts = np.unique(columns[j], return_inverse=True, return_counts=True)
         if len(values) == len(level):
             continue
-        spike = _spikes(counts)
+        beside = np.maximum(np.append(0, counts[:-1]), np.append(counts[1:], 0))
+        spike = counts > 1.5 * beside + 2 * np.sqrt(beside)  # far more rows than on both neighbouring values
         coarse = kinds[j] == "date" or len(values) <= min(SCALE_POINTS, len(level) / 2)
         filled = _fill_cells(values, level, counts, rng)
         if not coarse and spike[[0, -1]].any() and _has_groups(filled, level, spike):
@@ -70,16 +74,15 @@ def smooth(matrix: Array, blocks: Sequence[Block], rng: np.random.Generator) -> 
             bounds[j] = edges[level], edges[level + 1]
         else:
             columns[j] = filled
-            if spike.any():
-                spikes[j] = spike[level]
+            if spike.any():  # only the excess moves, or a hole would be left where the spike stood
+                spikes[j] = spike[level] & (rng.random(len(level)) * counts[level] >= beside[level])
     _follow_other_columns(columns, bounds, spikes, rng)
 
     measured = (kinds != "category") & ~np.isin(np.arange(len(columns)), list(bounds))
     columns -= columns.mean(axis=1, keepdims=True)
     columns[~measured] *= (spread[~measured] / columns[~measured].std(axis=1))[:, None]
-    return View(
-        columns.T, matrix.mean(axis=0)[keep], np.flatnonzero(measured), tuple(names[keep]) if blocks else ()
-    )
+    origin = matrix.mean(axis=0)[keep]
+    return View(columns.T, origin, np.flatnonzero(measured), tuple(names[keep]), tied=not measured.all())
 
 
 def _utilities(one_hot: Array, rng: np.random.Generator) -> Array:
@@ -93,14 +96,6 @@ def _utilities(one_hot: Array, rng: np.random.Generator) -> Array:
     clocks = finish + np.where(chosen, 0, rng.exponential(size=one_hot.shape))
     scores: Array = -(clocks**0.28)  # this power of an exponential is close to normal
     return scores
-
-
-def _spikes(counts: Array) -> Array:
-    """Mark the values that hold far more rows than both their neighbours."""
-    padded = np.pad(counts, 1)
-    beside = np.maximum(padded[:-2], padded[2:])
-    spike: Array = counts > 1.5 * beside + 2 * np.sqrt(beside)
-    return spike
 
 
 def _has_groups(filled: Array, level: Array, spike: Array) -> bool:

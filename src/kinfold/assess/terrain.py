@@ -1,23 +1,25 @@
 """The rows in which gaps are sought: equally weighted, independent of each other, and smoothed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from kinfold.arrays import Array
-from kinfold.assess.chains import find_thread
 from kinfold.assess.findings import Block
 from kinfold.assess.sampling import row_keys, systematic
+from kinfold.assess.series import separate_observations
 from kinfold.assess.smoothing import View, smooth
+from kinfold.assess.threads import find_thread
 from kinfold.backends import Metric
-from kinfold.methods.centers import unit_rows
+from kinfold.backends.cpu.prepare import unit_rows
 
 DIMENSIONS = 24
 ROWS = 3_000
 ROWS_PER_CLUSTER = 100
 MOST_ROWS = 20_000
+REDRAWS, REDRAWN_ROWS = 4, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,14 @@ class Terrain:
     even: Array  # (n,) drawn in proportion to weight; the others were added for being rare
     view: View
     points: Array  # (n, <= DIMENSIONS), the view's leading principal components
+    smoothed: Callable[[np.random.Generator], "Terrain"]  # the same rows, with their ties spread anew
+    rng: np.random.Generator
+
+    @cached_property
+    def redraws(self) -> list["Terrain"]:
+        """Other views of few rows, among which a gap can open or close by how the ties were spread."""
+        few = self.view.tied and len(self.rows) <= REDRAWN_ROWS
+        return [self.smoothed(rng) for rng in self.rng.spawn(REDRAWS * few)]
 
     @cached_property
     def thread(self) -> tuple[Array, Array]:
@@ -52,17 +62,30 @@ def survey(
 ) -> Terrain:
     """Draw up to `size` rows, add those at the positions `rare`, and smooth them."""
     even = _independent_rows(matrix, weights, size, rng)
+    if (separate := separate_observations(matrix[even], blocks)) < len(even):
+        even = even[systematic(np.full(len(even), separate / len(even)), rng)]
     rows = np.concatenate([even, np.setdiff1d(rare, even)])
-    view = smooth(matrix[rows], blocks, rng)
+
+    def smoothed(rng: np.random.Generator) -> Terrain:
+        view, points = _viewed(matrix[rows], blocks, metric, rng)
+        return Terrain(rows, np.arange(len(rows)) < len(even), view, points, smoothed, rng)
+
+    return smoothed(rng)
+
+
+def _viewed(
+    matrix: Array, blocks: Sequence[Block], metric: Metric, rng: np.random.Generator
+) -> tuple[View, Array]:
+    view = smooth(matrix, blocks, rng)
     if metric == "cosine":
-        directions = unit_rows(view.points + view.origin)
+        directions = unit_rows(view.points + view.origin)[0]
         view = replace(view, points=directions - directions.mean(axis=0), measured=view.measured[:0])
     points = view.points
     if min(points.shape) > DIMENSIONS:
         points = points @ _leading_axes(points, rng)
     elif points.shape[1] > DIMENSIONS:
         points = points @ np.linalg.qr(points.T)[0]
-    return Terrain(rows, np.arange(len(rows)) < len(even), view, np.ascontiguousarray(points))
+    return view, np.ascontiguousarray(points)
 
 
 def _leading_axes(points: Array, rng: np.random.Generator) -> Array:

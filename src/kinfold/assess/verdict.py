@@ -18,6 +18,7 @@ STABLE = 0.75  # Hennig's bar for a valid cluster
 PURE = 0.9  # the share of rows that must lie with their cluster's main island
 RARE_ROWS = 40  # of each small cluster, examined even when a fair sample would miss them
 FEW_ROWS = 30
+LEAST_ROWS_EACH = 3  # on average; a cluster of one row comes back whenever that row is drawn
 TOO_FEW_ROWS = 12  # resamples of fewer rows are so alike that any cut comes back
 
 
@@ -67,10 +68,10 @@ def judge(
         stability=float(np.average(jaccard, weights=mass)),
         rows=int(np.count_nonzero(terrain.even)),
     )
-    name, sentence = _pronounce(evidence, int(np.count_nonzero(mass)))
+    name, sentence = _pronounce(evidence, int(np.count_nonzero(mass)), len(labels) / k)
     # Clusters may also respect bent shapes, but only by carving each into pieces.
     carved = len(evidence.groups) < k and not gaps.abundant and not METHODS[method].finds_k
-    if crossed or (carved and are_bent(terrain, islands)):
+    if terrain.points.shape[1] > 1 and (crossed or (carved and are_bent(terrain, islands))):
         return Verdict(name, sentence, evidence, _shape_hint(method))
     return Verdict(name, sentence, evidence, None if name == "natural" else _column_hint(terrain))
 
@@ -114,7 +115,7 @@ def _clearest_valley(gaps: Gaps, groups: Array) -> float | None:
     return float(gaps.depth[parting].min()) if parting.any() else None
 
 
-def _pronounce(evidence: Evidence, k: int) -> tuple[VerdictName, str]:
+def _pronounce(evidence: Evidence, k: int, rows_each: float) -> tuple[VerdictName, str]:
     groups, stability, rows = len(evidence.groups), evidence.stability or 0.0, evidence.rows
     refits = f"{stability:.0%} overlap on average"
     if groups > 1:
@@ -136,6 +137,11 @@ def _pronounce(evidence: Evidence, k: int) -> tuple[VerdictName, str]:
             "arbitrary",
             f"{rows} rows are too few to tell groups from chance, so the clusters describe only them.",
         )
+    if rows_each < LEAST_ROWS_EACH:
+        return (
+            "arbitrary",
+            f"With {k} clusters most hold only a row or two, so they describe only those rows.",
+        )
     cloud = "No real gap separates these clusters"
     if rows <= FEW_ROWS:
         cloud = f"{rows} rows are too few to show any but a very wide gap, and there is none"
@@ -152,7 +158,9 @@ def _shape_hint(method: str) -> str:
 
 
 def _column_hint(terrain: Terrain) -> str | None:
-    if not terrain.view.names or (split := split_column(terrain)) is None:
+    if (split := split_column(terrain)) is None or not terrain.view.names[split[0]]:
+        return None
+    if terrain.thread[1].mean() > PURE:  # a column shows only the shadows of a curve's turns
         return None
     return (
         f"Column {terrain.view.names[split[0]]!r} has separate groups by itself, but other columns outweigh "
