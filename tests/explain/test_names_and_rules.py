@@ -142,3 +142,27 @@ def test_a_level_that_says_it_all_gets_no_weak_second_phrase():
         {"day": np.array(list("ABCDEFG"))[labels], "shop": np.where(labels < 5, "open", "shut")}, labels
     )
     assert found.names[0] == "day: A"
+
+
+def test_ordered_labels_are_described_by_stretches():
+    answers = ["Never", "Rarely"] * 50 + ["Sometimes", "Often", "Always"] * 30
+    found = explained({"walks": answers}, [0] * 100 + [1] * 90)
+    assert list(found.names.values()) == ["walks: Rarely or below", "walks: Sometimes or above"]
+    assert found.profiles[0].levels == ("Never", "Rarely", "Sometimes", "Often", "Always")
+    assert found.clusters[1].rules[0].precision == found.clusters[1].rules[0].coverage == 1
+
+
+def test_years_are_early_or_late_and_states_are_not_had():
+    years = np.concatenate([np.arange(1950, 1980), np.arange(1990, 2020)]).repeat(2)
+    found = explained({"year": years}, (years > 1985).astype(int))
+    assert list(found.names.values()) == ["Early year", "Late year"]
+    for column, names in {
+        "married": ["married: no", "married: yes"],
+        "loan": ["No loan", "With loan"],
+    }.items():
+        assert list(explained({column: ["no", "yes"] * 20}, [0, 1] * 20).names.values()) == names
+
+
+def test_a_long_header_keeps_what_follows_its_own_words():
+    titles = titles_of([f"days {how} last transaction_timestamp" for how in ("since", "from first to")])
+    assert next(iter(titles.values())) == "days since last transaction…"

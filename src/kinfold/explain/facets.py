@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -10,14 +10,16 @@ import polars as pl
 
 from kinfold.arrays import Array
 from kinfold.explain.result import Aspect
+from kinfold.table.features.categories import fold
 from kinfold.table.features.words import words_of
+from kinfold.table.scales import steps_of
 
 MAX_LEVELS = 300
 _MIN_WORD_ROWS = 3  # a rarer word describes a row, not a cluster
 _TEXT_CHARACTERS = 1_000
 _FILLER = (
-    "an and are as at be but by for from had has have he her his in is it its my of on or our she so that "
-    "the their they this to was we were with you your"
+    "an and are as at be but by for from had has have he her his in is it its my no not of on or our she "
+    "so that the their they this to was we were with you your"
 )
 _MONTHS = "January February March April May June July August September October November December"
 
@@ -39,6 +41,7 @@ class Levels:
     rows: Array
     codes: Array
     known: Array  # (m,), the rows of which shares are taken
+    ordered: bool = False
 
     def indicator(self, level: int) -> Array:
         """Return (m,) values: 1 where a row has the level, 0 where it has not, NaN where it is blank."""
@@ -70,7 +73,7 @@ class Source:
         if self.kind == "text":
             yield _words(self.name, cells)
         elif self.has_levels:
-            yield _categories(self.name, self.texts(cells), self.fewest)
+            yield from _in_order(_categories(self.name, self.texts(cells), self.fewest))
         else:
             yield Numbers(self.name, self.kind == "date", as_floats(cells))
         if self.kind == "date":
@@ -101,6 +104,24 @@ def _categories(column: str, texts: pl.Series, fewest: int) -> Levels:
     fewest = max(fewest, 2 if texts.n_unique() > max(20, len(texts) // 2) else 1)
     levels, rows, codes = _commonest(texts, fewest)
     return Levels(column, "category", levels, rows, codes, texts.is_not_null().to_numpy())
+
+
+def _in_order(found: Levels) -> Iterator[Levels]:
+    """Sort levels that have an order, and add the stretches from each one up and down."""
+    steps = steps_of(fold(pl.Series(found.levels, dtype=pl.String)).to_list())
+    if steps is None:
+        yield found
+        return
+    places = np.array(steps, dtype=float)  # NaN, which sorts last, for "don't know"
+    order = np.argsort(places, kind="stable")
+    levels = tuple(found.levels[level] for level in order)
+    yield replace(found, levels=levels, codes=np.argsort(order)[found.codes], ordered=True)
+    inner, own = np.arange(1, int(np.nanmax(places))), places[found.codes, None]
+    names = [
+        f"{found.levels[steps.index(int(step))]} or {way}" for way in ("above", "below") for step in inner
+    ]
+    rows, codes = np.nonzero(np.hstack([own >= inner, own <= inner]))
+    yield Levels(found.column, "range", tuple(names), found.rows[rows], codes, found.known)
 
 
 def _words(column: str, cells: pl.Series) -> Levels:

@@ -108,8 +108,10 @@ def _alike(
 def missingness_warnings(profiles: Sequence[Profile], clusters: Sequence[Cluster]) -> Iterator[str]:
     """Warn when the rows of a cluster mostly share a blank that other rows do not."""
     blanks = [each for each in profiles if isinstance(each, ShareProfile) and each.aspect == "blank"]
+    told: set[str] = set()
     for group, cluster in enumerate(clusters):
-        if found := [each for each in blanks if each.effects[group, 0] >= 0.5]:
+        if found := [each for each in blanks if each.effects[group, 0] >= 0.5 and each.column not in told]:
+            told.update(each.column for each in found)
             worst = max(found, key=lambda each: each.effects[group, 0])
             others = f" (likewise {wording.listing([repr(p.column) for p in found if p is not worst])})"
             yield (

@@ -7,6 +7,8 @@ from kinfold.explain.facets import Facet, Levels, Numbers
 from kinfold.explain.result import QUANTILES, NumberProfile, Profile, ShareProfile
 from kinfold.explain.sample import Sample, ratio
 
+_SCALE_POINTS = 11
+
 
 def profile_of(facet: Facet, sample: Sample, title: str) -> Profile:
     return _numbers(facet, sample, title) if isinstance(facet, Numbers) else _shares(facet, sample, title)
@@ -21,6 +23,7 @@ def _numbers(facet: Numbers, sample: Sample, title: str) -> NumberProfile:
     sums = np.bincount(groups, weights * values, n_groups)
     by_group = np.argsort(groups.astype(np.int16 if n_groups < 2**15 else np.int32), kind="stable")
     ends = np.cumsum(np.bincount(groups, minlength=n_groups))[:-1]
+    distinct = 1 + int(np.count_nonzero(np.diff(values)))
     return NumberProfile(
         column=facet.column,
         title=title,
@@ -30,6 +33,7 @@ def _numbers(facet: Numbers, sample: Sample, title: str) -> NumberProfile:
         means=ratio(sums, totals, np.nan),
         overall_mean=float(ratio(sums.sum(), totals.sum(), np.nan)),
         effects=_cliffs_deltas(values, groups, weights, totals),
+        coarse=not facet.is_date and distinct <= min(_SCALE_POINTS, len(values) / 10),
     )
 
 
@@ -63,6 +67,7 @@ def _shares(facet: Levels, sample: Sample, title: str) -> ShareProfile:
     shares = ratio(counts, known, np.nan)
     elsewhere = ratio(counts.sum(axis=0) - counts, known.sum() - known, np.nan)
     overall = ratio(counts.sum(axis=0), known.sum(), np.nan)
+    effects = np.nan_to_num(shares - elsewhere)
     return ShareProfile(
-        facet.column, title, facet.aspect, facet.levels, shares, overall, np.nan_to_num(shares - elsewhere)
+        facet.column, title, facet.aspect, facet.levels, shares, overall, effects, facet.ordered
     )

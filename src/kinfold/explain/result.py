@@ -17,7 +17,7 @@ NOISE = -1
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MEDIAN = QUANTILES.index(0.5)
 
-Aspect: TypeAlias = Literal["category", "word", "day", "month", "hour", "blank"]
+Aspect: TypeAlias = Literal["category", "range", "word", "day", "month", "hour", "blank"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class NumberProfile:
     means: Array  # (g,)
     overall_mean: float
     effects: Array  # (g,)
+    coarse: bool  # of so few values, as a rating is, that means say more than medians
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class ShareProfile:
     shares: Array  # (g, levels)
     overall: Array  # (levels,)
     effects: Array  # (g, levels)
+    ordered: bool  # the levels run from lowest to highest
 
 
 Profile: TypeAlias = NumberProfile | ShareProfile

@@ -36,7 +36,7 @@ def _telling_words(tokens: list[str], uses: Counter[str]) -> str:
     # Its own words first, then those just before them, which usually say what is being asked.
     shared = [place for place in range(own[-1], -1, -1) if place not in own]
     kept: set[int] = set()
-    for place in own + shared:
+    for place in own + shared + list(range(own[-1] + 1, len(tokens))):
         if kept and len(_joined(tokens, kept | {place})) > TITLE:
             break
         kept.add(place)

@@ -9,6 +9,7 @@ from kinfold.arrays import Array
 from kinfold.explain import wording
 from kinfold.explain.result import MEDIAN, NumberProfile, Profile, ShareProfile, Trait
 from kinfold.explain.sample import ratio
+from kinfold.table.headers import names_a_state, names_a_year
 
 MAX_TRAITS = 8
 BRIEF = 30  # characters of a level in a name
@@ -56,9 +57,9 @@ def level_phrase(profile: ShareProfile, level: int, limit: int = 60) -> str:
             return f"{text} {column}"
         case "month":
             return f"{column} in {text}"
-    if text.lower() in _YES:
+    if text.lower() in _YES and not names_a_state(profile.column):
         return f"with {column}"
-    if text.lower() in _NO:
+    if text.lower() in _NO and not names_a_state(profile.column):
         return f"no {column}"
     if not text.isdecimal():
         return f"{column}: {text}"
@@ -73,14 +74,16 @@ def _findings(profile: Profile, group: int) -> Iterator[Finding]:
         return
     effects = profile.effects[group]
     is_word = profile.aspect == "word"
-    for level in np.argsort(-effects, kind="stable")[: 3 if is_word else 2].tolist():
+    for level in np.argsort(-effects, kind="stable")[
+        : {"word": 3, "range": 1}.get(profile.aspect, 2)
+    ].tolist():
         # Most words are rare, so a few points can mean twice as common.
         stands_out = is_word and profile.shares[group, level] >= max(0.1, 2 * profile.overall[level])
         if effects[level] >= _MIN_EFFECT or stands_out:
             yield _of_level(profile, group, level)
     # That a cluster lacks one level is no news once it is said to have another.
     has_own = not is_word and (profile.shares[group] >= 0.8).any()
-    if profile.aspect in ("category", "word") and len(effects) > 2 and not has_own:
+    if profile.aspect in ("category", "word") and len(effects) > 2 and not (has_own or profile.ordered):
         level = int(effects.argmin())
         if effects[level] <= -0.3 and profile.shares[group, level] < 0.05:
             yield _of_absence(profile, group, level)
@@ -88,7 +91,8 @@ def _findings(profile: Profile, group: int) -> Iterator[Finding]:
 
 def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
     effect, own, usual = float(profile.effects[group]), profile.quantiles[group], profile.overall
-    score, word = abs(effect), (("low", "high"), ("early", "late"))[profile.is_date][effect > 0]
+    is_time = profile.is_date or (wording.are_years(usual) and names_a_year(profile.column))
+    score, word = abs(effect), (("low", "high"), ("early", "late"))[is_time][effect > 0]
     # A cluster between two others has no effect against the rest, yet a narrow range does describe it.
     narrowness = 1 - float(ratio(own[-2:] - own[1::-1], usual[-2:] - usual[1::-1], 1.0).max())
     if score < 0.4 and narrowness > 0.55 and own[0] > usual[0] and own[-1] < usual[-1]:
@@ -96,7 +100,8 @@ def _of_numbers(profile: NumberProfile, group: int) -> Iterator[Finding]:
     elif score < _MIN_EFFECT:
         return
     value, overall = (wording.measure(each[MEDIAN], usual, profile.is_date) for each in (own, usual))
-    if word != "mid" and (own[MEDIAN] - usual[MEDIAN]) * effect <= 0:  # mostly zeros: the medians say nothing
+    alike = word != "mid" and (own[MEDIAN] - usual[MEDIAN]) * effect <= 0  # as in a column of mostly zeros
+    if profile.coarse or alike:
         value = "mean " + wording.measure(profile.means[group], usual, profile.is_date)
         overall = wording.measure(profile.overall_mean, usual, profile.is_date)
     trait = Trait(profile.column, f"{word} {profile.title}", value, overall, effect)

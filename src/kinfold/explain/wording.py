@@ -27,14 +27,14 @@ def number(value: float, spread: float = 0.0) -> str:
 
 def exact(value: float, usual: Array) -> str:
     """Write every digit of a threshold on a column whose quantiles are `usual`."""
-    return f"{value:.15g}" if _are_years(usual) else f"{value:,.15g}"
+    return f"{value:.15g}" if are_years(usual) else f"{value:,.15g}"
 
 
 def cells(values: Sequence[float], usual: Array) -> list[str]:
     """Write cells of one column: whole as people type them, but without the long tails that computers add."""
     largest, spread = float(abs(usual).max()), float(usual[-1] - usual[0])
     digits = 6 + (max(0, math.floor(math.log10(largest / spread))) if spread > 0 else 0)
-    comma = "" if _are_years(usual) else ","
+    comma = "" if are_years(usual) else ","
     return [
         f"{value:{comma}.{digits if abs(value) < 1e4 else 15}g}" if math.isfinite(value) else BLANK
         for value in (round(value, 2) if abs(value) >= 1e4 and digits < 8 else value for value in values)
@@ -47,7 +47,7 @@ def measure(value: float, usual: Array, is_date: bool) -> str:
     if is_date:
         return moment(value, with_time=spread < 7 * DAY and bool((usual % DAY).any()))
     text = number(value, spread)
-    return text.replace(",", "") if _are_years(usual) else text
+    return text.replace(",", "") if are_years(usual) else text
 
 
 def moment(seconds: float, with_time: bool) -> str:
@@ -84,5 +84,5 @@ def listing(items: Sequence[str], limit: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def _are_years(usual: Array) -> bool:
+def are_years(usual: Array) -> bool:
     return bool(usual[0] >= 1800 and usual[-1] <= 2100)

@@ -29,10 +29,11 @@ def grid_rows(profiles: Sequence[Profile], groups: Sequence[int], levels: int) -
         if isinstance(profile, NumberProfile):
             yield _number_row(profile, groups)
             continue
-        for level in telling_levels(profile, levels):
+        for level in telling_levels(profile, 0 if profile.ordered else levels):
             # "No internet service" in six columns is one fact. Shares of all or none can match by chance.
             shares = profile.shares[:, level].round(6)
-            if shares.tobytes() in seen and len(profile.levels) > 2 and not np.isin(shares, (0, 1)).all():
+            repeats = len(profile.levels) > 2 or profile.aspect == "blank"
+            if shares.tobytes() in seen and repeats and not np.isin(shares, (0, 1)).all():
                 continue
             seen.add(shares.tobytes())
             text = profile.levels[level]
@@ -48,7 +49,7 @@ def grid_rows(profiles: Sequence[Profile], groups: Sequence[int], levels: int) -
 def _number_row(profile: NumberProfile, groups: Sequence[int]) -> GridRow:
     medians = profile.quantiles[:, MEDIAN]
     # In a column of mostly zeros every median is zero, and only the means differ.
-    flat = not (abs(medians - profile.overall[MEDIAN]) > 0).any()
+    flat = profile.coarse or not (abs(medians - profile.overall[MEDIAN]) > 0).any()
     values, overall = (profile.means, profile.overall_mean) if flat else (medians, profile.overall[MEDIAN])
     written = [
         wording.measure(value, profile.overall, profile.is_date) for value in (overall, *values[groups])
@@ -62,6 +63,8 @@ def telling_levels(profile: ShareProfile, limit: int) -> list[int]:
     if not profile.levels:
         return []
     strength: Array = abs(profile.effects).max(axis=0)
+    if profile.aspect == "range":  # of "3 or above" and "2 or below", one tells all
+        return [int(strength[: len(strength) // 2].argmax())]
     if len(profile.levels) == 2 and profile.aspect in ("category", "day"):
         # One share implies the other. "Yes", "true" and "1" sort last, as does "weekend".
         candidates = [max((0, 1), key=lambda level: profile.levels[level].lower())]

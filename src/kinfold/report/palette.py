@@ -57,6 +57,12 @@ def effect_colour(effect: float) -> str:
     return "#" + "".join(f"{round(255 + (channel - 255) * min(1, abs(effect))):02x}" for channel in end)
 
 
+def ramp(count: int) -> list[str]:
+    """Shades from light to dark, for levels that have an order."""
+    steps = np.linspace(_channels(LEVEL_SHADES[3]), _channels(LEVEL_SHADES[0]), count).astype(np.uint8)
+    return [f"#{step.tobytes().hex()}" for step in steps]
+
+
 def faded(colour: str, opacity: float) -> str:
     return "rgba({},{},{},{})".format(*_channels(colour), opacity)
 

@@ -8,10 +8,11 @@ from kinfold.explain import wording
 from kinfold.explain.result import Explanation, Influence, NumberProfile, Profile, ShareProfile
 from kinfold.report.chart import Chart, Json, axis, hover, label, layout, named_axis, numbers
 from kinfold.report.grid import GridRow, telling_levels
-from kinfold.report.palette import EFFECT_SCALE, GREY, LEVEL_SHADES, SOFT, Look, faded, ink_on
+from kinfold.report.palette import EFFECT_SCALE, GREY, LEVEL_SHADES, SOFT, Look, faded, ink_on, ramp
 
 _ALL = Look("All", "All rows", GREY, "circle")
 _INFLUENCE_BARS = 15
+_ORDERED_LEVELS, _LEGEND_CHARACTERS = 12, 48
 _SKEWED = 30  # the 95th percentile over the 25th, past which boxes are unreadable on a plain axis
 
 
@@ -89,7 +90,8 @@ def _boxes(profile: NumberProfile, shown: Mapping[int, Look], x: Json) -> Chart:
 
 def _stacks(profile: ShareProfile, shown: Mapping[int, Look], x: Json) -> Chart:
     shares = np.vstack([profile.shares[list(shown)], profile.overall])
-    room = len(LEVEL_SHADES)
+    shades = ramp(min(len(profile.levels), _ORDERED_LEVELS)) if profile.ordered else LEVEL_SHADES
+    room = len(shades)
     count = len(profile.levels) if len(profile.levels) <= room else room - 1
     kept = np.sort(np.argsort(-np.nan_to_num(shares).max(axis=0), kind="stable")[:count])
     stacks = [(profile.levels[level], shares[:, level]) for level in kept]
@@ -107,12 +109,13 @@ def _stacks(profile: ShareProfile, shown: Mapping[int, Look], x: Json) -> Chart:
         }
         | {"textfont": {"size": 10, "color": ink_on(shade)}}
         | hover(f"{label(name)}: {label(wording.percent(value))}" for value in values)
-        for (name, values), shade in zip(stacks, LEVEL_SHADES, strict=False)
+        for (name, values), shade in zip(stacks, shades, strict=False)
     ]
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal", "font": {"size": 11}}
     y = axis(tickformat=".0%", range=[0, 1])
-    # Long names stack up one to a line, and must not squeeze the bars.
-    height = 230 + (20 * len(stacks) if sum(len(name) + 6 for name, _ in stacks) > 60 else 0)
+    # The legend wraps, and must not squeeze the bars.
+    across = max(1, _LEGEND_CHARACTERS // max(min(len(name), 24) + 7 for name, _ in stacks))
+    height = 210 + 20 * -(-len(stacks) // across)
     return Chart(profile.title, data, layout(height, x, y, barmode="stack", showlegend=True, legend=legend))
 
 

@@ -82,6 +82,13 @@ class View:
         rows = grid_rows(self.result.explanation.described, list(self.shown), _OUTCOME_LEVELS)
         return list(rows)[: self.room]
 
+    def headline_traits(self, cluster: Cluster) -> list[Trait]:
+        """For a card: three traits of different columns, led by those that the name mentions."""
+        best: dict[str, Trait] = {}
+        for trait in sorted(cluster.traits, key=lambda each: each.phrase.lower() not in cluster.name.lower()):
+            best.setdefault(trait.column, trait)
+        return list(best.values())[:3]
+
     def headline_outcomes(self, id_: int) -> list[tuple[GridRow, str]]:
         """For a card: the most telling row of up to two described columns, with this cluster's value."""
         best: dict[str, GridRow] = {}
