@@ -14,5 +14,6 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise InputError(
             f"{purpose} needs the package {error.name}, from the `{extra}` extra. "
-            f'In kinfold\'s folder, run: pip install ".[{extra}]"'
+            f'Run pip install ".[{extra}]" in kinfold\'s folder, '
+            f'or pip install "kinfold[{extra}]" in the environment that already holds kinfold.'
         ) from error

@@ -100,7 +100,7 @@ def test_useless_word_vectors_are_refused(tmp_path, content, message):
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     sentence_model.cache_clear()
-    with pytest.raises(InputError, match=r"pip install 'kinfold\[text\]'"):
+    with pytest.raises(InputError, match=r'pip install "kinfold\[text\]"'):
         fit({"text": documents(TOPICS, 50, 4)[0]}, text_model=MODEL)
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from numba.core import event
 from numba.extending import intrinsic, overload
 
+from kinfold.backends.kernel_cache import cache_for
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba's cache watches only the file that defines a function, yet a kernel holds code from the files it
@@ -20,6 +22,10 @@ _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__
 # Without reference counting, threads that share an array do not fight over its counter.
 _BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+_ONCE = "Compiling kernels for this CPU, once. Later runs skip this."
+_EVERY_TIME = (
+    "Compiling kernels for this CPU. To keep them for later runs, set NUMBA_CACHE_DIR to a writable folder."
+)
 
 # Casts for indices. An unsigned one spares Numba's test for a negative index. To mypy they are all int.
 intp = cast(Callable[[Any], int], np.intp)
@@ -33,9 +39,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("kinfold."):
+        compiled = started.data["dispatcher"]
+        if not self.said and compiled.py_func.__module__.startswith("kinfold."):
             self.said = True
-            logging.getLogger("kinfold").info("Compiling kernels for this CPU, once. Later runs skip this.")
+            logging.getLogger("kinfold").info(_ONCE if compiled.stats.cache_path else _EVERY_TIME)
 
     def on_end(self, ended: Any) -> None:
         pass
@@ -46,10 +53,9 @@ event.register("numba:compile", _Announcer())
 
 def _cached(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{_DIGEST:08x}"
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=True, **options)(function))
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(Function, numba.njit(nogil=True, **options)(function))
+    compiled = numba.njit(nogil=True, **options)(function)
+    compiled._cache = cache_for(function)  # all that cache=True does, which takes no cache of ours
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
