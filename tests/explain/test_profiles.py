@@ -8,6 +8,7 @@ from kinfold.explain.facets import Numbers
 from kinfold.explain.profiles import profile_of
 from kinfold.explain.result import MEDIAN, QUANTILES
 from kinfold.explain.sample import Sample
+from kinfold.report.grid import grid_rows
 from tests.explain.planted import blobs, explained, profile
 
 
@@ -98,3 +99,11 @@ def test_a_share_is_never_rounded_to_none_or_all():
     assert [wording.percent(share) for share in (0, 0.0004, 0.004, 0.999, 1)] == [
         *("0%", "<0.1%", "0.4%", ">99%", "100%")
     ]
+
+
+def test_a_figure_from_a_few_rows_among_blanks_is_marked_and_not_shaded():
+    columns, labels = blobs([[0], [9]])
+    columns["age"] = [80.0 + row if row < 4 else None if row < 100 else 30.0 + row % 20 for row in range(200)]
+    found = explained(columns, labels, described=["age"])
+    row = next(grid_rows(found.described, [0, 1], 3))
+    assert (row.values, row.effects[0]) == (["81.5 (n = 4)", "39.5"], 0)

@@ -8,6 +8,7 @@ from kinfold.explain.result import QUANTILES, NumberProfile, Profile, ShareProfi
 from kinfold.explain.sample import Sample, ratio
 
 _SCALE_POINTS = 11
+_RELIABLE_ROWS = 30
 
 
 def profile_of(facet: Facet, sample: Sample, title: str) -> Profile:
@@ -34,7 +35,15 @@ def _numbers(facet: Numbers, sample: Sample, title: str) -> NumberProfile:
         overall_mean=float(ratio(sums.sum(), totals.sum(), np.nan)),
         effects=_cliffs_deltas(values, groups, weights, totals),
         coarse=not facet.is_date and distinct <= min(_SCALE_POINTS, len(values) / 10),
+        scant=_scant(groups, sample),
     )
+
+
+def _scant(groups_with_value: Array, sample: Sample) -> Array:
+    known, rows = (
+        np.bincount(each, minlength=len(sample.totals)) for each in (groups_with_value, sample.groups)
+    )
+    return np.where((known < _RELIABLE_ROWS) & (2 * known < rows), known, 0)
 
 
 def _quantiles(values: Array, weights: Array) -> Array:
@@ -67,7 +76,7 @@ def _shares(facet: Levels, sample: Sample, title: str) -> ShareProfile:
     shares = ratio(counts, known, np.nan)
     elsewhere = ratio(counts.sum(axis=0) - counts, known.sum() - known, np.nan)
     overall = ratio(counts.sum(axis=0), known.sum(), np.nan)
-    effects = np.nan_to_num(shares - elsewhere)
+    effects, scant = np.nan_to_num(shares - elsewhere), _scant(sample.groups[facet.known], sample)
     return ShareProfile(
-        facet.column, title, facet.aspect, facet.levels, shares, overall, effects, facet.ordered
+        facet.column, title, facet.aspect, facet.levels, shares, overall, effects, facet.ordered, scant
     )

@@ -33,6 +33,7 @@ class NumberProfile:
     overall_mean: float
     effects: Array  # (g,)
     coarse: bool  # of so few values, as a rating is, that means say more than medians
+    scant: Array  # (g,) how many rows have a value, where blanks leave too few to rely on; otherwise 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class ShareProfile:
     overall: Array  # (levels,)
     effects: Array  # (g, levels)
     ordered: bool  # the levels run from lowest to highest
+    scant: Array  # (g,) as for a number
 
 
 Profile: TypeAlias = NumberProfile | ShareProfile

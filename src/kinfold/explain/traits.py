@@ -36,6 +36,7 @@ def findings_of(profiles: Sequence[Profile], group: int, influence: Mapping[str,
         # Between equal effects prefer the column that did more to form the clusters.
         (finding.score * (0.85 + 0.15 * influence[profile.column] / top), finding)
         for profile in profiles
+        if not profile.scant[group]
         for finding in _findings(profile, group)
     ]
     found.sort(key=lambda pair: (-round(pair[0], 2), len(pair[1].trait.phrase)))

@@ -37,12 +37,13 @@ def grid_rows(profiles: Sequence[Profile], groups: Sequence[int], levels: int) -
                 continue
             seen.add(shares.tobytes())
             text = profile.levels[level]
-            yield GridRow(
-                profile.title,
+            yield _row(
+                profile,
+                groups,
                 f"“{text}”" if profile.aspect == "word" else text,
                 wording.percent(profile.overall[level]),
                 [wording.percent(share) for share in profile.shares[groups, level]],
-                profile.effects[groups, level].tolist(),
+                profile.effects[groups, level],
             )
 
 
@@ -54,15 +55,22 @@ def _number_row(profile: NumberProfile, groups: Sequence[int]) -> GridRow:
     written = [
         wording.measure(value, profile.overall, profile.is_date) for value in (overall, *values[groups])
     ]
-    return GridRow(
-        profile.title, "mean" if flat else "", written[0], written[1:], profile.effects[groups].tolist()
-    )
+    return _row(profile, groups, "mean" if flat else "", written[0], written[1:], profile.effects[groups])
+
+
+def _row(
+    profile: Profile, groups: Sequence[int], detail: str, overall: str, values: list[str], effects: Array
+) -> GridRow:
+    """A figure from the few rows of a cluster that are not blank says how few, and is not shaded."""
+    scant = profile.scant[groups]
+    values = [f"{value} (n = {n})" if n else value for value, n in zip(values, scant, strict=True)]
+    return GridRow(profile.title, detail, overall, values, np.where(scant, 0.0, effects).tolist())
 
 
 def telling_levels(profile: ShareProfile, limit: int) -> list[int]:
     if not profile.levels:
         return []
-    strength: Array = abs(profile.effects).max(axis=0)
+    strength: Array = abs(profile.effects[profile.scant == 0]).max(axis=0, initial=0)
     if profile.aspect == "range":  # of "3 or above" and "2 or below", one tells all
         return [int(strength[: len(strength) // 2].argmax())]
     if len(profile.levels) == 2 and profile.aspect in ("category", "day"):
