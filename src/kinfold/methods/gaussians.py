@@ -1,23 +1,23 @@
-"""Fitting a Gaussian mixture with scikit-learn: k-means starts it, and BIC picks its shape and size."""
+"""Fitting a Gaussian mixture: k-means starts it, and BIC picks its shape and size."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.mixture import GaussianMixture
 
 from kinfold import kmeans
 from kinfold.arrays import Array
 from kinfold.backends import as_rows
 from kinfold.methods.centers import cluster_centers
 from kinfold.methods.clustering import Found, Request, distinct_rows, sample_note, sample_rows
+from kinfold.methods.em import Cloud, Gaussians, Shape
 from kinfold.methods.mixture import Mixture
 
 _MOST_ROWS = 20_000
 _MOST_CORRELATED_COLUMNS = 100  # past this, covariance matrices outgrow both the sample and the model file
 _PATIENCE = 3  # steps of k without a better BIC
 _MOST_K_FOR_TWO_STARTS = 8
-_SHAPES = {
+_SHAPES: dict[Shape, str] = {
     "diag": "each with its own spreads and no correlations",
     "tied": "sharing one covariance matrix",
     "full": "each with its own covariance matrix",
@@ -27,7 +27,7 @@ _SHAPES = {
 @dataclass(frozen=True, eq=False)
 class _Trial:
     bic: float
-    model: GaussianMixture
+    model: Gaussians
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,37 +47,26 @@ class _Space:
         scaled: Array = (self.matrix - self.origin) / self.unit
         return scaled
 
-    def covariance(self, offsets: Array) -> Array:
-        guarded: Array = offsets.T @ offsets / len(offsets) + np.eye(offsets.shape[1])
-        return guarded
+    @cached_property
+    def cloud(self) -> Cloud:
+        return Cloud(np.ascontiguousarray(self.scaled.T))
 
+    @cached_property
     def whitened(self) -> Array:
-        variances, axes = np.linalg.eigh(self.covariance(self.scaled))
-        whitened: Array = self.scaled @ (axes / np.sqrt(variances))
+        variances, axes = np.linalg.eigh(self.scaled.T @ self.scaled / len(self.scaled))
+        whitened: Array = self.scaled @ (axes / np.sqrt(variances + 1))
         return whitened
 
-    def trial(self, start: Array, shape: str) -> _Trial:
+    def trial(self, start: Array, shape: Shape) -> _Trial:
         """Run EM from these labels, which leave no cluster empty."""
         k, scaled = int(start.max()) + 1, self.scaled
         means, shares = cluster_centers(scaled, start, k), np.bincount(start)
-        if shape == "diag":
-            precision = 1 / (1 + np.square(scaled - means[start]).mean(axis=0))
-        else:
-            precision = np.linalg.inv(self.covariance(scaled - means[start]))
-            precision = (precision + precision.T) / 2
-        model = GaussianMixture(
-            k,
-            covariance_type=shape,
-            reg_covar=1.0,
-            max_iter=1_000,
-            weights_init=shares / shares.sum(),
-            means_init=means,
-            precisions_init=precision if shape == "tied" else np.stack([precision] * k),
-            random_state=0,
-        ).fit(scaled)
-        return _Trial(model.bic(scaled), model)
+        offsets = scaled - means[start]
+        scatter = np.square(offsets).sum(axis=0) if shape == "diag" else offsets.T @ offsets
+        model, bic = self.cloud.fit(Gaussians.of(shape, shares / len(start), means, scatter / len(start)))
+        return _Trial(bic, model)
 
-    def shapes(self, start: Array) -> list[str]:
+    def shapes(self, start: Array) -> list[Shape]:
         (n, d), sizes = self.matrix.shape, np.bincount(start)
         # A covariance matrix taken from about as few rows as columns is singular, which BIC would reward.
         possible = {"diag": True, "tied": n - len(sizes) > 2 * d, "full": sizes.min() > 2 * d}
@@ -92,19 +81,14 @@ class _Space:
         trials = [self.trial(start, shape) for shape in self.shapes(start)]
         if len(trials) > 1 and 1 < k <= _MOST_K_FOR_TWO_STARTS:
             # k-means cuts across long, parallel groups, but not once the whole cloud is made round.
-            start = start_in(self.whitened())
+            start = start_in(self.whitened)
             trials += [self.trial(start, shape) for shape in self.shapes(start)[1:]]
         return min(trials, key=lambda trial: trial.bic)
 
-    def assigner(self, model: GaussianMixture) -> Mixture:
-        k, factor = model.n_components, model.precisions_cholesky_
-        if model.covariance_type == "diag":
-            whitening = diagonal = factor / self.unit
-        else:
-            whitening = np.broadcast_to(factor, (k, *factor.shape[-2:])) / self.unit[:, None]
-            diagonal = np.diagonal(whitening, axis1=1, axis2=2)
-        log_heights = np.log(model.weights_) + np.log(diagonal).sum(axis=1)
-        return Mixture(model.means_ * self.unit + self.origin, "euclidean", whitening, log_heights)
+    def assigner(self, model: Gaussians) -> Mixture:
+        whitening = model.whitening / (self.unit if model.shape == "diag" else self.unit[:, None])
+        log_heights = model.log_heights - np.log(self.unit).sum()
+        return Mixture(model.means * self.unit + self.origin, "euclidean", whitening, log_heights)
 
 
 def _least_spread(column: Array) -> float:
@@ -115,6 +99,9 @@ def _least_spread(column: Array) -> float:
     values, counts = np.unique(column, return_counts=True)
     if len(values) == 1:
         return 1.0
+    if len(values) <= 3:
+        # A category's feature, with its blanks. At this spread no level is likelier than certain.
+        return float(np.ptp(values) / (2 * np.pi) ** 0.5)
     pile = np.clip((counts.max() - 1) / len(column), 3e-3, 0.3)
     return float(max(np.median(np.diff(values)) / 12**0.5, pile * column.std()))
 
@@ -124,7 +111,7 @@ def fit(request: Request) -> Found:
     distinct = len(distinct_rows(space.matrix))
     ks = range(min(request.ks[0], distinct), min(request.ks[-1], distinct) + 1)
     best = _search(space, ks, request.rng)
-    k, shape = best.model.n_components, best.model.covariance_type
+    k, shape = len(best.model.means), best.model.shape
     notes = sample_note("The mixture", space.matrix, request.matrix)
     if len(ks) > 1:
         notes += (f"Among {ks[0]} to {ks[-1]} components, the mixture's BIC chose {k}, {_SHAPES[shape]}.",)

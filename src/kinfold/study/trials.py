@@ -1,7 +1,10 @@
 """The runs of a comparison: each method on each scaling of one sample, at the k of each criterion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from operator import call
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from kinfold.assess.choice import CRITERIA, choose_k
 from kinfold.assess.findings import Block, Choice
 from kinfold.assess.sampling import sample_table
 from kinfold.backends import as_rows
+from kinfold.backends.threads import run_all
 from kinfold.errors import InputError
 from kinfold.methods import METHODS, fit_method
 from kinfold.study.order import canonical_order
@@ -71,13 +75,18 @@ def run_grid(table: Table, read: ReadOptions, plan: PlanOptions, grid: Grid, see
     """Cluster one sample of the table in every way that the grid and the table allow."""
     scalings, rows, notes = _scalings(table, read, plan, grid.scales or SCALES, seed)
     usable, left_out = _usable(grid, weighted=scalings[0].weights is not None)
-    trials: list[Trial] = []
+    if not all(METHODS[method].centered for method in usable):
+        import_module("sklearn.cluster")  # now, since threads that share a first import can see it half done
+    jobs: list[Callable[[], list[Trial]]] = []
     for method in usable:
         brief = grid.methods is None and method in _SIDE_METHODS
         for scaled in scalings[:1] if brief else scalings:
             # The gap statistic costs twenty sweeps, so only the first run pays for it.
-            criteria = [] if brief else [name for name in CRITERIA if name != "gap" or not trials]
-            trials += run_trials(method, scaled, grid.ks, grid.selects or ["auto", *criteria], seed)
+            criteria = [] if brief else [name for name in CRITERIA if name != "gap" or not jobs]
+            jobs.append(
+                partial(run_trials, method, scaled, grid.ks, grid.selects or ["auto", *criteria], seed)
+            )
+    trials = [trial for found in run_all(call, jobs) for trial in found]
     return Runs(trials, rows, scalings[0], (*notes, *left_out))
 
 
