@@ -131,6 +131,7 @@ def test_a_long_table_is_encoded_in_slices_as_it_is_whole(monkeypatch):
     amounts[[3, 250, 499]], amounts[7] = [900, -800, 700], np.nan
     days = (np.datetime64("2024-01-01") + rng.integers(300, size=500)).astype(str)
     source = {"amount": amounts, "day": days, "shop": rng.choice(["a", "A", "b", ""], 500)}
+    source["note"] = mixed(500)["note"]
     whole = fit(source)[1]
     for module in ("slicing", "recipe"):
         monkeypatch.setattr(f"kinfold.table.{module}.SLICE_ROWS", 256)

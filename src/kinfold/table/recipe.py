@@ -64,7 +64,7 @@ class Recipe:
 
     def write(self, values: pl.Series, out: Array) -> tuple[pl.Series, Marks]:
         """Like `apply`, with the features written to `out` (n, width)."""
-        if not isinstance(self.coder, NumberCoder | DateCoder) or len(values) <= SLICE_ROWS:
+        if len(values) <= SLICE_ROWS or not self._works_row_by_row(values):
             values, block = self.apply(values)
             block.write(out, self.gains)
             return values, Marks(block.silent, block.odd, block.unseen)
@@ -76,7 +76,14 @@ class Recipe:
             if marks.odd is not None:
                 rows.append(marks.odd.rows + part.start)
                 scores.append(marks.odd.scores)
-        return values, Marks(silent, OddCells(np.concatenate(rows), np.concatenate(scores)), None)
+        odd = OddCells(np.concatenate(rows), np.concatenate(scores)) if rows else None
+        return values, Marks(silent, odd, None)
+
+    def _works_row_by_row(self, values: pl.Series) -> bool:
+        """Repeated texts are encoded once for the whole column, which saves nothing when most differ."""
+        if isinstance(self.coder, TextCoder):
+            return 2 * int(values.approx_n_unique() or 0) > len(values)
+        return isinstance(self.coder, NumberCoder | DateCoder)
 
 
 def levels_of(values: pl.Series, weights: Array | None) -> Levels:

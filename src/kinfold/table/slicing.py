@@ -7,9 +7,10 @@ import polars as pl
 SLICE_ROWS = 2**16
 
 
-def slices(length: int) -> list[slice]:
+def slices(length: int, rows: int | None = None) -> list[slice]:
     """At least one slice, so that an empty column keeps its type."""
-    return [slice(start, start + SLICE_ROWS) for start in range(0, max(length, 1), SLICE_ROWS)]
+    rows = rows or SLICE_ROWS
+    return [slice(start, start + rows) for start in range(0, max(length, 1), rows)]
 
 
 def by_slice(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -7,7 +7,7 @@ import polars as pl
 
 from kinfold.arrays import Array
 from kinfold.table.plan import OddCells
-from kinfold.table.slicing import distinct_of, slices
+from kinfold.table.slicing import SLICE_ROWS, distinct_of, slices
 
 _ROWS_AT_ONCE = 8192
 
@@ -25,17 +25,20 @@ class Block:
     def write(self, out: Array, gains: Array) -> None:
         """Fill out (n, width), each feature times its gain."""
         largest = float(np.finfo(out.dtype).max) ** 0.4  # so that sums of squares stay finite
-        for start in range(0, len(out), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            rows = self.table[part] if self.lines is None else self.table.take(self.lines[part], axis=0)
-            out[part] = np.clip(rows * gains, -largest, largest)
+        scaled = out if self.lines is None else np.empty(self.table.shape, out.dtype)
+        for part in slices(len(self.table), _ROWS_AT_ONCE):
+            scaled[part] = np.clip(self.table[part] * gains, -largest, largest)
+        if self.lines is not None:
+            for part in slices(len(out), _ROWS_AT_ONCE):
+                out[part] = scaled.take(self.lines[part], axis=0)
 
 
 def factorize(values: pl.Series) -> tuple[pl.Series, Array]:
     """Return the sorted distinct strings and each row's index in them; a null gets the index past the end."""
     distinct = distinct_of(values).sort()
     levels, lines = pl.Enum(distinct), np.empty(len(values), dtype=np.uint32)
-    for part in slices(len(values)):
+    # Every cast goes through all the levels, so many of them call for long slices.
+    for part in slices(len(values), max(SLICE_ROWS, 8 * len(distinct))):
         lines[part] = values[part].cast(levels).to_physical().cast(pl.UInt32).fill_null(len(distinct))
     return distinct, lines
 
