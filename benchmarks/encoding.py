@@ -6,12 +6,11 @@ Each run is a process of its own, so times include imports and peak memory is th
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from processes import run
 
 PROGRAMS = {
     "kinfold": """
@@ -60,16 +59,6 @@ def write_table(path, n_rows, text):
     frame.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
 
 
-def measure(python, program, path):
-    """Return seconds, peak megabytes and the number of features; None if the process failed."""
-    started = time.perf_counter()
-    with subprocess.Popen([python, "-c", program, path], stdout=subprocess.PIPE, text=True) as process:
-        features = process.stdout.read().strip()
-        _, status, usage = os.wait4(process.pid, 0)
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return None if status else (time.perf_counter() - started, megabytes, features)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
@@ -83,15 +72,14 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 path = str(Path(folder) / "table.csv")
                 # Written by a child, because a process inherits its parent's peak memory.
-                writer = f"import runpy; runpy.run_path({__file__!r})['write_table']{path, n_rows, text}"
-                subprocess.run([sys.executable, "-c", writer], check=True)
+                writer = f"from encoding import write_table; write_table{path, n_rows, text}"
+                run("-c", writer, PYTHONPATH=str(Path(__file__).parent))
                 for name, program in PROGRAMS.items():
                     if name != "kinfold" and n_rows > arguments.peer_rows:
                         continue
-                    result = measure(
-                        sys.executable if name == "kinfold" else arguments.peer_python, program, path
-                    )
-                    cells = "{:.2f} | {:,.0f} | {}".format(*result) if result else "failed | |"
+                    python = sys.executable if name == "kinfold" else arguments.peer_python
+                    used = run("-c", program, path, python=python)
+                    cells = f"{used.seconds:.2f} | {used.megabytes:,.0f} | {used.output.strip()}"
                     print(f"| {n_rows:,} | {'yes' if text else 'no'} | {name} | {cells} |", flush=True)
 
 

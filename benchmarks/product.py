@@ -4,14 +4,13 @@ python benchmarks/product.py [flights small checks]
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import workloads
 from engine import header, row
+from processes import run
 
 LEFT_OUT = ["year", "tailnum", "dest", "time_hour", "flight"]
 
@@ -54,17 +53,8 @@ print(time.perf_counter() - began)
 """
 
 
-def run(*arguments, **variables):
-    """(seconds, output) of a Python process, with OpenBLAS free to pick its best kernels."""
-    dropped = ("OPENBLAS_", "PYTHONDONTWRITEBYTECODE")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
-    began = time.perf_counter()
-    output = subprocess.check_output([sys.executable, *arguments], env=environment | variables, text=True)
-    return time.perf_counter() - began, output
-
-
 def best_of(count, *arguments):
-    return min(run(*arguments)[0] for _ in range(count))
+    return min(run(*arguments).seconds for _ in range(count))
 
 
 def flights():
@@ -85,7 +75,7 @@ def small():
         ("import pandas, sklearn.cluster", imports),
         ("kinfold --help", best_of(5, "-m", "kinfold", "--help")),
         ("kinfold fit", best_of(4, *fit)),
-        ("kinfold fit, first run", run(*fit, NUMBA_CACHE_DIR="empty")[0]),
+        ("kinfold fit, first run", run(*fit, NUMBA_CACHE_DIR="empty").seconds),
     ]:
         row(name, f"{seconds:.2f}", f"{seconds / imports:.1f}")
 
@@ -94,7 +84,9 @@ def checks():
     header("rows x 12", "kinfold s", "scikit-learn s", "speed-up")
     for n in (1000, 20_000, 300_000):
         here = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
-        ours, theirs = (float(run("-c", CHECKS, name, str(n), **here)[1]) for name in ("kinfold", "sklearn"))
+        ours, theirs = (
+            float(run("-c", CHECKS, name, str(n), **here).output) for name in ("kinfold", "sklearn")
+        )
         row(f"{n:,}", f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.0f}x")
 
 
