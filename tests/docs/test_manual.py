@@ -36,15 +36,6 @@ def has_gpu():
     return find_spec("torch") is not None and __import__("torch").cuda.is_available()
 
 
-@pytest.fixture
-def scheduler():
-    """The address of a cluster of this test's own, to stand for any that a page names."""
-    from distributed import LocalCluster
-
-    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, dashboard_address=None) as cluster:
-        yield cluster.scheduler_address
-
-
 def run_shell(line, cli):
     words = shlex.split(line, comments=True)
     for pattern, check in CHECKS.items():
@@ -80,7 +71,8 @@ def test_every_snippet_runs(page, cli, request):
         for name, write in FILES.items():
             if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", code) and not Path(name).exists():
                 write(Path(name))
-        code = SCHEDULER.sub(lambda _: request.getfixturevalue("scheduler"), code)
+        # Whatever scheduler a page names, the snippet meets the suite's own.
+        code = SCHEDULER.sub(lambda _: request.getfixturevalue("dask_client").scheduler.address, code)
         if language == "python":
             run_python(code, page, namespace)
             continue
