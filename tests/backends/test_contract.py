@@ -1,6 +1,5 @@
 """What the driver relies on, for every back end."""
 
-import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
@@ -15,7 +14,7 @@ METRICS = ["euclidean", "manhattan", "cosine"]
 
 def partitioned(points):
     """Uneven partitions, of which one is empty."""
-    n = len(points)
+    da, n = pytest.importorskip("dask.array"), len(points)
     return da.from_array(points, chunks=((n // 7, 0, n // 2, n - n // 7 - n // 2), -1))
 
 
@@ -24,6 +23,7 @@ BACK_ENDS = {
     "sparse": sparse.csr_array,
     "dask-threads": partitioned,
     "dask-cluster": partitioned,
+    "gpu": lambda points: points,
 }
 
 
@@ -33,7 +33,9 @@ def make_rows(request):
         request.getfixturevalue("cluster")
 
     def make(points, weights=None, metric="euclidean"):
-        return as_rows(BACK_ENDS[request.param](points), weights, metric)
+        return as_rows(
+            BACK_ENDS[request.param](points), weights, metric, "cuda" if request.param == "gpu" else "cpu"
+        )
 
     return make
 
@@ -45,8 +47,8 @@ def points():
 
 
 def refuses_medians(rows):
-    """Remote rows cannot be fitted under the Manhattan distance, and must say so."""
-    if refused := rows.remote and rows.metric == "manhattan":
+    """Dask and the GPU cannot fit under the Manhattan distance, and must say so."""
+    if refused := (rows.remote or rows.bulk) and rows.metric == "manhattan":
         with pytest.raises(InputError, match="medians do not merge"):
             kmeans.refine(rows, np.zeros((2, rows.d)))
     return refused

@@ -146,6 +146,14 @@ def test_merges_are_wards():
     np.testing.assert_allclose(np.sort(merged, axis=0), np.sort(expected, axis=0))
 
 
+def test_merges_among_many_centers_are_wards_too():
+    points = np.random.default_rng(0).normal(size=(400, 4)) @ np.eye(4, 30)
+    labels = hierarchy.fcluster(hierarchy.ward(points), 320, "maxclust")
+    expected = [points[labels == label].mean(axis=0) for label in set(labels)]
+    merged = merge_cheapest(points, np.ones(400), 80, np.full(400, -1), manhattan=False)
+    np.testing.assert_allclose(np.sort(merged, axis=0), np.sort(expected, axis=0))
+
+
 def test_a_single_row_move_leaves_an_optimum_of_lloyds():
     rows = as_rows(np.array([[0.0], [4.0], [6.5], [6.5], [6.5]]))
     stuck = descend(rows, np.array([[2.0], [6.5]]), Pace(9))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kinfold.arrays import Array
-from kinfold.backends import Metric, as_rows
+from kinfold.backends import Metric, as_rows, is_lazy, is_on_gpu, on_host
 from kinfold.errors import InputError
 
 _METRICS: dict[str, Metric] = {
@@ -18,21 +18,31 @@ _METRICS: dict[str, Metric] = {
 }
 
 
+def _not_lazy(X: Any) -> Any:
+    if is_lazy(X):
+        raise InputError(
+            "The silhouette compares every pair of rows, so it does not run on Dask. "
+            "Compute a sample of the rows and their labels, and pass those."
+        )
+    return X
+
+
 def silhouette_samples(
     X: Any, labels: Any, *, metric: str = "euclidean", sample_weight: Any = None, device: str = "cpu"
 ) -> Array:
     """Each row's silhouette, from -1 (nearer to another cluster) to 1 (well inside its own).
 
     Args:
-        X: An (n, d) array, frame or SciPy sparse matrix.
+        X: An (n, d) array, frame, SciPy sparse matrix, CUDA tensor or CuPy array.
         labels: One label for each row, with 2 to n - 1 distinct values. A row alone in its cluster scores 0.
         metric: "euclidean", "manhattan" or "cosine".
         sample_weight: Weight w counts as w copies of a row.
-        device: Where to compute.
+        device: "cpu", "cuda" or "cuda:N". Data that is on a GPU is measured there.
     """
     if metric not in _METRICS:
         raise InputError(f"The silhouette has no metric {metric!r}. Use euclidean, manhattan or cosine.")
-    rows, labels = as_rows(X, sample_weight, _METRICS[metric], device), np.asarray(labels)
+    rows = as_rows(_not_lazy(X), on_host(sample_weight), _METRICS[metric], device)
+    labels = np.asarray(on_host(labels))
     if labels.shape not in ((rows.n,), (rows.n, 1)):
         raise InputError(f"Give one label for each of the {rows.n} rows; labels has shape {labels.shape}.")
     names, codes = np.unique(labels.ravel(), return_inverse=True)
@@ -55,8 +65,11 @@ def silhouette_score(
     device: str = "cpu",
 ) -> float:
     """The mean of `silhouette_samples`: over all rows, or among `sample_size` drawn by `random_state`."""
+    sample_weight = on_host(sample_weight)
     if sample_size is not None:
-        X, labels = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X), np.asarray(labels)
+        if not is_on_gpu(_not_lazy(X)):
+            X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
+        labels = np.asarray(on_host(labels))
         if len(labels) != X.shape[0]:
             raise InputError(f"Give one label for each of the {X.shape[0]} rows, not {len(labels)}.")
         legacy = isinstance(random_state, np.random.RandomState)

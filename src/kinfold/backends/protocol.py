@@ -112,6 +112,10 @@ class Rows(Protocol):
         """Whether every pass is dear, whatever it computes. Seeding and search then work on samples."""
 
     @property
+    def bulk(self) -> bool:
+        """Whether passes are quick and each question to the back end is not. The driver then asks few."""
+
+    @property
     def density(self) -> float:
         """Stored values per row."""
 

@@ -14,7 +14,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from kinfold.arrays import Array
-from kinfold.backends import Metric, Rows, as_rows, header_of, is_lazy, is_resident
+from kinfold.backends import Metric, Rows, as_rows, header_of, is_lazy, is_resident, on_host
 from kinfold.kmeans.lloyd import label
 from kinfold.kmeans.seeding import seed_at_random, seed_by_distance
 
@@ -78,7 +78,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
         if sample_weight is not None and not is_resident(X):
-            sample_weight = _check_sample_weight(sample_weight, X, dtype=np.float64)
+            sample_weight = _check_sample_weight(on_host(sample_weight), X, dtype=np.float64)
         return as_rows(X, sample_weight, self._metric, self.device)
 
     def _new_rows(self, X: Any, sample_weight: Any = None) -> Rows:
@@ -112,6 +112,7 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             return seed_by_distance(pool(), k, rng, self.seeding_power)
         if callable(init):
             init = init(X, k, random_state=np.random.RandomState(rng.integers(2**32)))
+        init = on_host(init)
         if not (
             type(init) is np.ndarray and init.ndim == 2 and init.dtype in _FLOATS and np.isfinite(init).all()
         ):
@@ -149,9 +150,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return -label(self._new_rows(X, sample_weight), self.cluster_centers_).cost
 
     def __getstate__(self) -> dict[str, Any]:
-        """Lazy labels are left out: they would drag along the training rows, or a cluster's futures."""
+        """Lazy labels would drag along the training rows, and labels on a GPU would need one to load."""
         state = super().__getstate__()
-        return {name: value for name, value in state.items() if name != "labels_" or not is_lazy(value)}
+        return {
+            name: on_host(value) for name, value in state.items() if name != "labels_" or not is_lazy(value)
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -33,7 +33,7 @@ class KMeans(CenterModel):
         random_state: A seed or a `RandomState`. A seed gives the same bits on any number of threads.
         copy_x: Has no effect, since X is never changed.
         algorithm: "lloyd" and "elkan" both give Lloyd's exact result, with pruning that suits the shape.
-        device: Where to compute.
+        device: "cpu", "cuda" or "cuda:N". A CUDA tensor or CuPy array is fitted on its own card.
         seeding_power: "k-means++" draws rows by distance to this power: 0 is uniform, and infinity is
             farthest-first. None is the power in the cost, which is 2 (1 for `KMedians`).
 

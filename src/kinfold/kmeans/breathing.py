@@ -3,6 +3,7 @@
 After Fritzke's breathing k-means, with Ward merges in place of removals.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,11 +55,30 @@ def split(
     return np.concatenate([centers, centers[chosen] + reach * (drawn - centers[chosen])]), chosen
 
 
+def grow(rows: Rows, descent: Descent, k: int, rng: np.random.Generator, share: float = 1.0) -> Array:
+    """Split clusters, at most this share of them at a time, until there are k. The cost cannot rise."""
+    while True:
+        solution, missing = Solution.of(descent), k - len(descent.centers)
+        centers, chosen = split(solution, min(missing, math.ceil(share * len(descent.centers))), rng)
+        if not len(chosen):  # every row sits on a center
+            return np.concatenate([centers, np.repeat(centers[:1], missing, axis=0)])
+        if len(centers) == k:
+            return centers
+        descent = (
+            settle(rows, centers, solution.cost).descent if share == 1 else _loosen(rows, centers, solution)
+        )
+
+
+def _loosen(rows: Rows, centers: Array, before: Solution) -> Descent:
+    """Just enough steps for split centers to part."""
+    return hurry(rows, centers, 5, 1e-3 * before.cost)
+
+
 def _breathe(rows: Rows, solution: Solution, depth: int, daring: bool, rng: np.random.Generator) -> Solution:
     """One attempt to move `depth` centers. A daring one splits more freely and may not undo its splits."""
     k = len(solution.costs)
     centers, chosen = split(solution, depth, rng, 2.0 if daring else 0.3)
-    grown, weights = hurry(rows, centers, 5, 1e-3 * solution.cost)[1:3]
+    grown, weights = _loosen(rows, centers, solution)[1:3]
     twins = np.full(len(centers), -1)
     if daring:
         twins[chosen], twins[k:] = np.arange(k, len(centers)), chosen

@@ -41,10 +41,10 @@ class Descent(NamedTuple):
 
 def check_fittable(rows: Rows) -> None:
     """Refuse, before any pass, what cannot be fitted exactly."""
-    if rows.remote and rows.metric == "manhattan":
+    if (rows.remote or rows.bulk) and rows.metric == "manhattan":
         raise InputError(
-            "KMedians cannot be fitted on Dask: exact medians do not merge across partitions. "
-            "Use k-means, or fit on a sample in memory and predict on all rows."
+            f"KMedians cannot be fitted on {'Dask' if rows.remote else 'a GPU'}: exact medians do not merge "
+            "as sums do. Use k-means, or fit on a sample in memory, on the CPU, and predict on all rows."
         )
 
 

@@ -14,6 +14,7 @@ from kinfold.backends.cpu.simd import filled, fma, load, minimum, not_above, sto
 from kinfold.backends.cpu.storage import gap_between
 from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
 from kinfold.backends.jit import bare_kernel, inline, intp, routine, uintp
+from kinfold.backends.kinds import on_host
 from kinfold.backends.protocol import Rows
 from kinfold.kmeans.lloyd import Descent
 
@@ -195,6 +196,6 @@ def polish(rows: Rows, descent: Descent, swaps: int, patience: int, rng: np.rand
         np.ones((2, 5, k)),
     )
     board.columns[:, :n], board.per_row[_WEIGHT, :n] = board.points.T, rows.weights_at(everything)
-    board.labels[:], board.centers[:] = descent.run.labels(), descent.centers
+    board.labels[:], board.centers[:] = on_host(descent.run.labels()), descent.centers
     _search(board, descent.weights.sum() / n, rng.random((1 + swaps, 2)), patience)
     return board.centers[1]

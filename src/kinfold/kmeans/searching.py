@@ -7,7 +7,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
-from kinfold.kmeans.breathing import Solution, cheapest, hurry, improve, settle
+from kinfold.kmeans.breathing import Solution, cheapest, grow, hurry, improve, settle
 from kinfold.kmeans.effort import (
     GROWTH,
     MANY_CENTERS,
@@ -23,6 +23,7 @@ from kinfold.kmeans.sampling import fetched, importance_samples, rough_centers, 
 from kinfold.kmeans.seeding import seed_by_distance
 
 _EXACT_ROWS = 20_000  # up to here, the last descent goes on until no row moves
+_SPLIT_SHARE = 0.5
 _REMOTE_HASTE = 10  # a pass over remote rows may be a read of the disk, so it must gain this much more
 
 
@@ -43,6 +44,14 @@ def deepen(
     if swaps.trials:
         centers = as_centers(rows, polish(rows, descent, swaps.trials, swaps.patience, rng))
     return descend(rows, centers, Pace(steps), descent.run)
+
+
+def _first_centers(rows: Rows, k: int, rng: np.random.Generator, power: float | None) -> Array:
+    """k-means++ asks twice for each center, so in bulk a few are seeded and then split, many at a time."""
+    if not rows.bulk or power is not None:
+        return seed_by_distance(rows, k, rng, power)
+    few = rough_centers(rows, k, rng)
+    return grow(rows, hurry(rows, few, 2, 0.0), k, rng, _SPLIT_SHARE) if len(few) < k else few
 
 
 def _climb(
@@ -99,7 +108,7 @@ def search(
         levels = [stand_in(rows, k, _EXACT_ROWS, rng)]
 
     def seed() -> Array:
-        return seed_by_distance(levels[0], k, rng, power) if start is None else start
+        return _first_centers(levels[0], k, rng, power) if start is None else start
 
     if levels[0] is rows and swaps_for(rows, k, effort).enough:
         return deepen(rows, seed(), effort, rng, max_iter, rows.n).finish()

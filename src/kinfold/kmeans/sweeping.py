@@ -4,24 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kinfold.arrays import Array
 from kinfold.backends.protocol import Pace, Rows
-from kinfold.kmeans.breathing import Solution, settle, split
-from kinfold.kmeans.lloyd import Descent, Fit, descend
+from kinfold.kmeans.breathing import grow
+from kinfold.kmeans.lloyd import Fit, descend
 from kinfold.kmeans.searching import deepen
 from kinfold.kmeans.seeding import seed_by_distance
-
-
-def _grow(rows: Rows, descent: Descent, k: int, rng: np.random.Generator) -> Array:
-    """Split clusters until there are k centers. The old ones stay, so the cost cannot rise."""
-    while True:
-        solution, missing = Solution.of(descent), k - len(descent.centers)
-        centers, chosen = split(solution, missing, rng)
-        if not len(chosen):  # every row sits on a center
-            return np.concatenate([centers, np.repeat(centers[:1], missing, axis=0)])
-        if len(centers) == k:
-            return centers
-        descent = settle(rows, centers, solution.cost).descent
 
 
 def sweep(rows: Rows, ks: Iterable[int], rng: np.random.Generator, start: Fit | None = None) -> list[Fit]:
@@ -29,7 +16,7 @@ def sweep(rows: Rows, ks: Iterable[int], rng: np.random.Generator, start: Fit | 
     descent = None if start is None else descend(rows, start.centers, Pace(0))
     fits = []
     for k in ks:
-        centers = _grow(rows, descent, k, rng) if descent else seed_by_distance(rows, k, rng)
+        centers = grow(rows, descent, k, rng) if descent else seed_by_distance(rows, k, rng)
         # A small table is searched long enough to reach the best known optima; a large one, briefly.
         effort = np.clip(6e6 / (rows.n * (8 + rows.density) * k * k), min(0.4, 5 / k), 40)
         descent = deepen(rows, centers, effort, rng, 300, rows.n)

@@ -80,8 +80,8 @@ def check_request(
         )
     if weighted and not method.centered:
         raise InputError(f"--method {name} cannot weight rows. Drop --row-weight, or use one of: {able}.")
-    if device != "cpu" and not method.centered:
-        raise InputError(f"--method {name} runs on the CPU only. Drop --device, or use one of: {able}.")
+    if device != "cpu" and (not method.centered or method.metric == "manhattan"):
+        raise InputError(f"--method {name} runs on the CPU only. Drop --device, or use kmeans or spherical.")
     if sizes and not method.centered:
         raise InputError(f"--method {name} cannot keep to {limits}. Drop them, or use one of: {able}.")
     if sizes and weighted:

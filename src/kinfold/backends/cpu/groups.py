@@ -34,7 +34,7 @@ from kinfold.backends.cpu.simd import (
 from kinfold.backends.cpu.state import BLOCK, GROW, SHRINK, Run, Scratch, lanes_below, relabel
 from kinfold.backends.cpu.storage import Centers, Dense, fetch_row, row_cost, source
 from kinfold.backends.cpu.target import LANES, TILE, WIDE
-from kinfold.backends.cpu.tiles import FAR, gather_square, multiply_wide, rank, score_of
+from kinfold.backends.cpu.tiles import FAR, gather_square, index_mask, multiply_wide, rank, score_of
 from kinfold.backends.jit import inline, intp, routine, uint32, uintp
 
 _LENGTH = 32000.0  # every row and center is rounded at this length, so a dot product fits in int32
@@ -213,9 +213,7 @@ def _visit(
     scratch: Scratch,
 ) -> None:
     """Score these staged rows against a range of groups, renewing their bounds and preferred slots."""
-    floats, ints, mask = scratch.floats, scratch.ints, 1
-    while mask < screen.size - 1:
-        mask = 2 * mask + 1
+    floats, ints, mask = scratch.floats, scratch.ints, index_mask(screen.size)
     for first in range(0, len(ids), TILE):
         some = ids[first : first + TILE]
         _fill_tile(screen, run, some, scratch)

@@ -36,6 +36,7 @@ from kinfold.backends.cpu.tiles import (
     gather_four,
     gather_rest,
     gather_square,
+    index_mask,
     multiply_narrow,
     multiply_wide,
     rank,
@@ -158,9 +159,7 @@ def _screen(
     for place in range(count if len(rows.picks) else 0):
         sources[place] = rows.picks[uint32(ids[place])]
     store(sources, count, filled(load(sources, 0), sources[0]))  # spare lanes repeat a real row
-    mask = 1
-    while mask < k - 1:
-        mask = 2 * mask + 1
+    mask = index_mask(k)
     # A score is off by at most g * (|row| + |center|)^2, which is under 5 g * (|row|^2 + distance^2).
     g = (1.25 * d + 10) * 2.0**-24
     relative = 6 * g + (mask + 8) * 2.0**-22

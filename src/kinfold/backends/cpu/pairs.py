@@ -98,11 +98,19 @@ def silhouette_means(rows: "CpuRows", sizes: Array, dtype: np.dtype[np.floating]
                     means = np.add.reduceat(sums, firsts[c + 1 : -1] - q) / weights[c + 1 :, None]
                     np.fmin(outside[own], np.fmin.reduce(means), out=outside[own])
             np.fmin(outside[end:], to_cluster[end:] / weights[c], out=outside[end:])
-    # Weight w stands for w copies, one of which is the row itself.
-    others = np.repeat(weights, sizes) - np.minimum(rows.weights_at(np.arange(rows.n)), 1.0)
-    if not np.isfinite(inside.sum() + to_cluster.sum()) or (
-        np.isinf(outside).any() and (weights > 0).sum() > 1
-    ):
+    if not np.isfinite(to_cluster.sum()):
         raise OverflowError
-    inside = np.divide(inside, others, out=np.full(rows.n, np.nan), where=others > 0)
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    inside, outside = finish_means(inside, outside, rows.weights_at(np.arange(rows.n)), weights, labels)
     return inside * rows.cost_unit, outside * rows.cost_unit
+
+
+def finish_means(
+    inside: Array, outside: Array, weights: Array, totals: Array, labels: Array
+) -> tuple[Array, Array]:
+    """Turn each row's sum inside its cluster, of weight totals[label], into a mean. Raises OverflowError."""
+    if not np.isfinite(inside.sum()) or (np.isinf(outside).any() and (totals > 0).sum() > 1):
+        raise OverflowError
+    # Weight w stands for w copies, one of which is the row itself.
+    others = totals[labels] - np.minimum(weights, 1.0)
+    return np.divide(inside, others, out=np.full(len(inside), np.nan), where=others > 0), outside

@@ -43,14 +43,30 @@ def _columns_are_sound(columns: Array, starts: Array, last_seen: Array) -> bool:
     return True
 
 
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 or 0 in shape or max(shape) >= 2**31 - 2**13:
+        raise InputError(f"Expected rows and columns, from 1 to 2 billion of each, but got shape {shape}.")
+
+
+def checked_weights(weights: Any, n: int) -> Array:
+    checked = np.asarray(weights, np.float64)
+    if checked.shape != (n,) or not (0 < checked.sum() < np.inf and checked.min() >= 0):
+        raise InputError("Give one weight for each row: finite, not negative, and not all zero.")
+    return checked
+
+
+def checked_centers(centers: Array, d: int) -> Array:
+    centers = np.asarray(centers, np.float64)
+    if centers.ndim != 2 or centers.shape[1] != d or not len(centers):
+        raise InputError(f"Centers of shape {centers.shape} do not fit rows of {d} columns.")
+    return centers
+
+
 def as_matrix(data: Any) -> Any:
     """A C-ordered float array, or a float CSR matrix with no column twice in a row."""
     sparse = hasattr(data, "tocsr")
     data = data.tocsr() if sparse else np.asarray(data)
-    if data.ndim != 2 or 0 in data.shape or max(data.shape) >= 2**31 - 64:
-        raise InputError(
-            f"Expected rows and columns, from 1 to 2 billion of each, but got shape {data.shape}."
-        )
+    check_shape(data.shape)
     dtype = np.float32 if data.dtype == np.float32 else np.float64
     if not sparse:
         return frozen(data, dtype)

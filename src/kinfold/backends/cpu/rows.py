@@ -13,6 +13,8 @@ from kinfold.backends.cpu.assignment import CpuAssignment
 from kinfold.backends.cpu.prepare import (
     TYPICAL_ROWS,
     as_matrix,
+    checked_centers,
+    checked_weights,
     find_typical_row,
     frozen,
     not_finite,
@@ -32,8 +34,16 @@ _EQUAL = frozen(np.empty(0))
 _COPIED_BYTES = 1 << 21  # a smaller subset is copied, to stay in cache; a larger one is read in place
 
 
+def draw_rows(n: int, weights: Array | None, count: int, rng: np.random.Generator, replace: bool) -> Array:
+    """Any draw but one by weight with replacement, which a back end does where its weights are."""
+    if weights is None:
+        return rng.integers(n, size=count) if replace else rng.choice(n, count, replace=False)
+    with np.errstate(divide="ignore"):  # a race of exponential clocks, in which weight 0 comes last
+        return (rng.standard_exponential(n) / weights).argsort()[:count]
+
+
 class CpuRows:
-    remote = False
+    remote = bulk = False
 
     def __init__(
         self,
@@ -67,9 +77,7 @@ class CpuRows:
     def of(cls, data: Any, weights: Array | None, metric: Metric) -> "CpuRows":
         matrix = as_matrix(data)
         if weights is not None:
-            weights = np.asarray(weights, np.float64)
-            if weights.shape != matrix.shape[:1] or not (0 < weights.sum() < np.inf and weights.min() >= 0):
-                raise InputError("Give one weight for each row: finite, not negative, and not all zero.")
+            weights = checked_weights(weights, matrix.shape[0])
         if metric != "cosine":
             return cls(matrix, weights, metric)
         matrix, aimless = unit_rows(matrix)
@@ -119,12 +127,6 @@ class CpuRows:
         exact.lay_out_all(self.store, centers)
         return centers
 
-    def _checked(self, centers: Array) -> Array:
-        centers = np.asarray(centers, np.float64)
-        if centers.ndim != 2 or centers.shape[1] != self.d or not len(centers):
-            raise InputError(f"Centers of shape {centers.shape} do not fit rows of {self.d} columns.")
-        return centers
-
     def not_finite(self) -> InputError:
         return not_finite(self.store.values)
 
@@ -145,13 +147,10 @@ class CpuRows:
         return self.weights_at(np.arange(self.n)).cumsum()
 
     def draw(self, count: int, rng: np.random.Generator, replace: bool = True) -> Array:
-        if self.weights is None:
-            return rng.integers(self.n, size=count) if replace else rng.choice(self.n, count, replace=False)
-        if replace:
-            running = self._running_weight
-            return running.searchsorted(rng.random(count) * running[-1], side="right")
-        with np.errstate(divide="ignore"):  # a race of exponential clocks, in which weight 0 comes last
-            return (rng.standard_exponential(self.n) / self.weights).argsort()[:count]
+        if self.weights is None or not replace:
+            return draw_rows(self.n, self.weights, count, rng, replace)
+        running = self._running_weight
+        return running.searchsorted(rng.random(count) * running[-1], side="right")
 
     def subset(self, indices: Array, weights: Array | None = None) -> "CpuRows":
         if weights is None and self.weights is not None:
@@ -173,11 +172,11 @@ class CpuRows:
         return CpuSeeding(self)
 
     def nearest(self, centers: Array) -> Array:
-        centers = self._checked(centers)
+        centers = checked_centers(centers, self.d)
         return self.start(len(centers), once=True).label(centers)
 
     def two_nearest(self, centers: Array) -> Nearest:
-        laid = self.centers(self._checked(centers), np.float64)
+        laid = self.centers(checked_centers(centers, self.d), np.float64)
         labels, costs = np.empty((2, self.n), np.int32), np.empty((2, self.n))
         room = 4 * padded(len(centers), TILE)
         run_team(
@@ -198,7 +197,7 @@ class CpuRows:
         return costs
 
     def distances(self, centers: Array) -> Array:
-        centers = self._checked(centers)
+        centers = checked_centers(centers, self.d)
         out = np.empty((self.n, len(centers)), self.dtype)
         if any(self._fill(centers, dtype, out) for dtype in (self.panel_dtype, np.float64)):
             return self._finish(out)

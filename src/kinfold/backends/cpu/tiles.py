@@ -146,6 +146,15 @@ multiply_narrow = _multiplier(NARROW)
 
 
 @inline
+def index_mask(count: int) -> int:
+    """The low bits in which `rank` keeps an index below `count`."""
+    mask = 1
+    while mask < count - 1:
+        mask = 2 * mask + 1
+    return mask
+
+
+@inline
 def rank(best: Any, second: Any, score: Any, index: int, index_mask: int) -> tuple[Any, Any]:
     """Keep each lane's two lowest keys. A key is a score whose last bits are its center's index."""
     key = (bits_of(score) & ~index_mask) | index

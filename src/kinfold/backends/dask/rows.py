@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from kinfold.arrays import Array
-from kinfold.backends.cpu.prepare import frozen
-from kinfold.backends.cpu.rows import CpuRows
+from kinfold.backends.cpu.prepare import checked_centers, frozen
+from kinfold.backends.cpu.rows import CpuRows, draw_rows
 from kinfold.backends.dask import tasks
 from kinfold.backends.dask.assignment import DaskAssignment
 from kinfold.backends.dask.holding import checked, hold
@@ -38,7 +38,7 @@ def _earliest(count: int, first: tuple[Array, Array], second: tuple[Array, Array
 class DaskRows:
     """Labels and distances are lazy and follow the source. Anything else first persists the partitions."""
 
-    remote = True
+    remote, bulk = True, False
 
     def __init__(self, source: Any, weights: Any, metric: Metric) -> None:
         self._source, self._weights, self.metric = source, weights, metric
@@ -70,7 +70,8 @@ class DaskRows:
         homes = parts.edges.searchsorted(indices, side="right") - 1
         picked, order = parts.spread(tasks.pick, homes, indices - parts.edges[homes])
         blocks, weights = zip((np.empty((0, self.d), self.dtype), np.empty(0)), *picked, strict=True)
-        return np.concatenate(blocks)[order], np.concatenate(weights)[order]
+        rearranged = order if (np.diff(order) < 0).any() else slice(None)
+        return np.concatenate(blocks)[rearranged], np.concatenate(weights)[rearranged]
 
     def take(self, indices: Array) -> Array:
         return self._pick(indices)[0].astype(np.float64)
@@ -81,7 +82,7 @@ class DaskRows:
     def draw(self, count: int, rng: np.random.Generator, replace: bool = True) -> Array:
         parts = self.partitions
         if not parts.weighted:
-            return rng.integers(self.n, size=count) if replace else rng.choice(self.n, count, replace=False)
+            return draw_rows(self.n, None, count, rng, replace)
         if not replace:
             seed = int(rng.integers(2**62))
             return parts.fold(tasks.race, partial(_earliest, count), 16 * count, count, seed)[1]
@@ -104,9 +105,7 @@ class DaskRows:
         raise InputError("Seeding on Dask would take a pass for each center. Seed on a sample of the rows.")
 
     def _lazily(self, method: str, centers: Array, empty: Array) -> Any:
-        centers = np.array(centers, np.float64)
-        if centers.ndim != 2 or centers.shape[1] != self.d or not len(centers):
-            raise InputError(f"Centers of shape {centers.shape} do not fit rows of {self.d} columns.")
+        centers = checked_centers(centers, self.d).copy()
         measure = partial(
             _measure, method=method, centers=centers, metric=self.metric, dtype=self.dtype, empty=empty
         )
