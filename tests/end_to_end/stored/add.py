@@ -19,6 +19,7 @@ KINDS = {
     "hdbscan": {"method": "hdbscan", "use": ["spend", "visits"]},
     "sizes": {"k": 3, "max_size": 45},
     "expenses": {"date": "joined", "amount": "spend", "category": "region", "text": "note"},
+    "ranks": {"k": 3, "use": ["spend", "returns"]},
     "consensus": {"k": 4, "consensus": True, "use": ["spend", "income", "region"]},
 }
 
@@ -30,6 +31,7 @@ def rows():
     return customers(120).with_columns(
         joined=np.datetime64("2023-01-01") + rng.integers(0, 700, 120),
         note=pl.Series([" ".join(rng.choice(words, 5)) for _ in range(120)]),
+        returns=pl.Series(["Never", "Rarely", "Sometimes", "Often"] * 30),
     )
 
 
