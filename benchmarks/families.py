@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kinfold.assess.findings import Block
+from kinfold.assess.blocks import blocks_of
 from kinfold.table.plan import PlanOptions
 from kinfold.table.planner import fit_encoding
 from kinfold.table.read import read_table
@@ -270,5 +270,4 @@ def labelled_sets(folder=DATA) -> Iterator[LabelledSet]:
 def encode(source):
     """Return the matrix and the blocks that a default fit would cluster."""
     encoding, encoded = fit_encoding(read_table(source), ReadOptions(), PlanOptions())
-    blocks = [Block(plan.name, plan.kind, plan.features) for plan in encoding.columns if plan.used]
-    return encoded.matrix, blocks
+    return encoded.matrix, blocks_of(encoding.columns, encoded)

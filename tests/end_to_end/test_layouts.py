@@ -46,3 +46,13 @@ def test_joined_columns_that_are_too_sparse_are_pointed_to_describe():
     options["join"] = pl.DataFrame({"firm": range(20), "trade": ["shop", "mill"] * 10})
     assert "'trade'" in said(kinfold.fit(panel(), **options), "--describe")[0]
     assert not said(kinfold.fit(panel(), describe="trade", **options), "--describe")
+
+
+def test_the_like_rows_of_one_firm_are_no_natural_group():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame(list(product(range(80), range(1980, 2010))), ["firm", "year"], orient="row")
+    points = rng.normal(size=(80, 3)).repeat(30, axis=0) + 0.05 * rng.normal(size=(2400, 3))
+    assert kinfold.fit(rows.hstack(pl.DataFrame(points))).verdict != "natural"
+    points[:1200, :2] += 7
+    study = kinfold.fit(rows.hstack(pl.DataFrame(points)))
+    assert (study.k, study.verdict) == (2, "natural")

@@ -56,8 +56,8 @@ OTHERS = {
     "mobile": (whole(0, 500), "number"),
     "price index": (whole(80, 160), "number"),
     "bid": (whole(10, 900), "number"),
-    "RaceMom": (whole(1, 8), "category"),
-    "hospital": (whole(1, 17), "category"),
+    "site": (whole(1, 17), "category"),
+    "time on site": (whole(1, 17), "number"),
     "artist": (
         [f"{WORDS[x]} {WORDS[x + 1]}" for x in whole(0, 9) ** 2 + whole(0, 99) * whole(0, 2)],
         "category",

@@ -15,6 +15,9 @@ class Block:
     column: str
     kind: str  # number, category, date or text
     features: slice
+    observations: int | None = (
+        None  # for the periods of a panel: how many independent rows the table is worth
+    )
 
 
 @dataclass(frozen=True, eq=False)

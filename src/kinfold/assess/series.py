@@ -13,8 +13,10 @@ FORGOTTEN = 0.5  # the share of the squared distance between any two rows
 
 
 def separate_observations(matrix: Array, blocks: Sequence[Block]) -> int:
-    """How many of the rows (n, d) lie far enough apart in time to count as separate. Most often, all."""
+    """How many of the rows (n, d) count as separate observations. Outside a panel or a series, all."""
     n = len(matrix)
+    if panels := [each.observations for each in blocks if each.observations is not None]:
+        return min(n, max(panels[0], FEWEST_ROWS))
     if n <= FEWEST_ROWS or (clock := _clock(matrix, blocks)) is None:
         return n
     others = [each.features.start for each in blocks if each.kind == "number" and each is not clock]

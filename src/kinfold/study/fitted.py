@@ -83,7 +83,7 @@ class Fitted:
                 *self.encoded.warnings,
                 *(choice.warnings if choice else ()),
                 *self._unused_join(),
-                *layout_warnings(self.encoding.columns, self.encoded.values),
+                *layout_warnings(self.encoding.columns, self.encoded),
                 *self._cautions(),
                 *self._idle_labels(),
                 *filter(None, [verdict.hint]),

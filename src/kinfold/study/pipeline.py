@@ -8,7 +8,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from kinfold.arrays import Array
-from kinfold.assess.findings import Block, Choice
+from kinfold.assess.blocks import blocks_of
+from kinfold.assess.findings import Choice
 from kinfold.assess.stability import measure_stability
 from kinfold.backends import Nearest
 from kinfold.errors import InputError
@@ -162,7 +163,7 @@ def _checked(draft: Draft) -> Fitted:
 def _problem(encoding: Encoding, encoded: Encoded, order: Array, options: Options) -> Problem:
     if len(order) == 0:
         raise InputError("No row has both a value in the columns used and a weight above 0. Check the table.")
-    blocks = tuple(Block(each.name, each.kind, each.features) for each in encoding.columns if each.used)
+    blocks = blocks_of(encoding.columns, encoded)
     weights = None if encoded.weights is None else encoded.weights[order]
     return Problem(np.take(encoded.matrix, order, axis=0), weights, blocks, options)
 

@@ -9,6 +9,7 @@ from operator import call
 import numpy as np
 
 from kinfold.arrays import Array
+from kinfold.assess.blocks import blocks_of
 from kinfold.assess.choice import CRITERIA, choose_k
 from kinfold.assess.findings import Block, Choice
 from kinfold.assess.sampling import sample_table
@@ -131,7 +132,7 @@ def _scalings(
         encoding, encoded = fit_encoding(table, read, replace(plan, scale=scale))
         if not scalings:
             rows, weights, notes = _sample(encoded, seed)
-        blocks = tuple(Block(each.name, each.kind, each.features) for each in encoding.columns if each.used)
+        blocks = blocks_of(encoding.columns, encoded)
         matrix = encoded.matrix[rows].astype(np.float64)
         if twin := next((each for each in scalings if np.array_equal(each.matrix, matrix)), None):
             notes.append(

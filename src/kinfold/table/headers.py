@@ -23,19 +23,21 @@ PERSON = _words(
     "passenger patient person player student user"
 )
 ENTITIES = _words(
-    "case child client customer employee family firm flight household individual participant patient person "
-    "respondent student subject user"
+    "case client customer employee firm flight household individual participant patient person respondent "
+    "student subject user"
 )
 THING = _words(
     "answer article book category comment description film headline item job message movie note product "
     "query review song subject summary task text title"
 )
 _CLASSES = _words(
-    "batch block branch category chain channel city class clinic cluster code color colour country county "
-    "department dept district ethnicity gender group hospital industry kind occupation province race region "
-    "religion sector segment sex site state status store team treatment type village zone"
+    "branch category channel class cluster code color colour country department dept ethnicity gender group "
+    "kind occupation race region segment sex state status type zone"
 )
-_TRAITS = _words("ethnicity gender occupation race religion sex")  # these name classes in first place too
+# These name classes only by themselves: `time on site` and `distance to store` are measures.
+_LONE_CLASSES = _words(
+    "batch block chain county district industry province religion sector site store team village"
+)
 _MEASURES = _words(
     "amount avg balance count days distinct has is length mean of per price rate score share sum total"
 )
@@ -69,7 +71,7 @@ def names_classes(name: str) -> bool:
     words = [word for word in words_in(name) if word not in ("id", "no", "number")]
     if not words or not _MEASURES.isdisjoint(words):
         return False
-    return words[-1] in _CLASSES or (words[0] in _TRAITS and QUANTITIES.isdisjoint(words))
+    return words[-1] in _CLASSES or (len(words) == 1 and words[0] in _LONE_CLASSES)
 
 
 def names_a_period(name: str) -> bool:
