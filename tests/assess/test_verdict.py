@@ -217,3 +217,9 @@ def test_a_favourite_value_leaves_no_gap_where_it_stood():
     years = np.where(rng.random(3000) < 0.25, 12, np.round(rng.normal(12, 3, 3000)))
     outcome = assess(frame_of(years, rng.normal(size=(3000, 3))), None)
     assert (outcome.verdict == "natural", outcome.hinted) == (False, False)
+
+
+@pytest.mark.parametrize("k", [20, 40])
+def test_clusters_of_a_row_or_two_are_not_reproducible(k):
+    points = np.random.default_rng(0).normal(size=(40, 2))
+    assert verdict_on(points, k, jaccard=0.95).name == "arbitrary"

@@ -201,3 +201,18 @@ def test_steered_centers_are_kept_though_others_cost_less():
     )
     assert len(set(zip(kept.labels, groups, strict=True))) == 2
     assert searched.cost < kept.cost
+
+
+@pytest.mark.parametrize("questions", ["ratings", "yes or no", "ratings and idle categories"])
+def test_a_mixture_finds_the_groups_of_a_survey_and_not_its_answers(questions):
+    rng = np.random.default_rng(1)
+    group = rng.integers(0, 3, 900)
+    typical = (np.arange(9) % 3 == group[:, None]).astype(float)
+    points = np.clip(np.round(2 + 2 * typical + rng.normal(0, 0.7, typical.shape)), 1, 5)
+    if questions == "yes or no":
+        points = np.abs(typical - (rng.random(typical.shape) < 0.06))
+    if "categories" in questions:
+        points = np.hstack([points, *(0.707 * np.eye(4)[rng.integers(0, 4, 900)] for _ in range(2))])
+    clustering = fit("gmm", points, range(2, 60))
+    assert clustering.k == 3
+    assert adjusted_rand(clustering.labels, group) > 0.85

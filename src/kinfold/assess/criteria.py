@@ -9,8 +9,8 @@ import numpy as np
 from kinfold import kmeans
 from kinfold.arrays import Array
 from kinfold.backends import Metric, as_rows
+from kinfold.backends.cpu.prepare import unit_rows
 from kinfold.backends.threads import run_all
-from kinfold.methods.centers import unit_rows
 
 GAP_REFERENCES = 20
 GAP_ROWS, GAP_ROWS_PER_CLUSTER = 2_000, 50
@@ -33,7 +33,7 @@ def partition_of(
     """Measure each row against the center of its own cluster, which need not be the nearest."""
     own = centers[labels]
     if metric == "cosine":
-        distance = np.square(unit_rows(matrix) - unit_rows(own)).sum(axis=1) / 2
+        distance = np.square(unit_rows(matrix)[0] - unit_rows(own)[0]).sum(axis=1) / 2
     elif metric == "manhattan":
         distance = np.abs(matrix - own).sum(axis=1)
     else:
@@ -105,7 +105,7 @@ def gap_statistic(
     The reference tables are uniform in the box that the principal axes span. Those of a long table are
     shorter than it, and their cost and its spread are scaled to its length.
     """
-    points = unit_rows(matrix) if metric == "cosine" else matrix
+    points = unit_rows(matrix)[0] if metric == "cosine" else matrix
     mean = np.average(points, axis=0, weights=weights)
     axes = np.linalg.svd(points - mean, full_matrices=False)[2]
     turned = (points - mean) @ axes.T

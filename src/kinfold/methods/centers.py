@@ -7,6 +7,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends import Metric, Nearest, as_rows
+from kinfold.backends.cpu.prepare import unit_rows
 from kinfold.methods.assigner import Assigner
 from kinfold.methods.stored import Data, Stored
 
@@ -20,16 +21,9 @@ def cluster_centers(matrix: Array, labels: Array, k: int, metric: Metric = "eucl
     """Return the (k, d) centers that suit the labels best. No cluster may be empty."""
     if metric == "manhattan":
         return np.array([np.median(matrix[labels == cluster], axis=0) for cluster in range(k)], np.float64)
-    scaled = unit_rows(matrix) if metric == "cosine" else matrix
+    scaled = unit_rows(matrix)[0] if metric == "cosine" else matrix
     sums = np.column_stack([np.bincount(labels, column, k) for column in scaled.T])
-    return unit_rows(sums) if metric == "cosine" else sums / np.bincount(labels, minlength=k)[:, None]
-
-
-def unit_rows(matrix: Array) -> Array:
-    """Scale each row to length 1. A zero row stays zero."""
-    lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
-    unit: Array = matrix / np.where(lengths > 0, lengths, 1)
-    return unit
+    return unit_rows(sums)[0] if metric == "cosine" else sums / np.bincount(labels, minlength=k)[:, None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Fitting a Gaussian mixture: k-means starts it, and BIC picks its shape and size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,7 +64,7 @@ class _Space:
         offsets = scaled - means[start]
         scatter = np.square(offsets).sum(axis=0) if shape == "diag" else offsets.T @ offsets
         model, bic = self.cloud.fit(Gaussians.of(shape, shares / len(start), means, scatter / len(start)))
-        return _Trial(bic, model)
+        return _Trial(bic + len(start) * _rounding_charge(model), model)
 
     def shapes(self, start: Array) -> list[Shape]:
         (n, d), sizes = self.matrix.shape, np.bincount(start)
@@ -91,6 +91,14 @@ class _Space:
         return Mixture(model.means * self.unit + self.origin, "euclidean", whitening, log_heights)
 
 
+def _rounding_charge(model: Gaussians) -> float:
+    """What a row adds to the BIC, on average, once it is spread over the cell that it was rounded to.
+
+    Without it a narrow component on each answer of a survey would beat a wide one across them.
+    """
+    return float(model.shares @ np.square(model.whitening).reshape(len(model.shares), -1).sum(axis=1))
+
+
 def _least_spread(column: Array) -> float:
     """A component can sit on one value of a count, or on a pile of zeros, and claim endless density.
 
@@ -111,6 +119,10 @@ def fit(request: Request) -> Found:
     distinct = len(distinct_rows(space.matrix))
     ks = range(min(request.ks[0], distinct), min(request.ks[-1], distinct) + 1)
     best = _search(space, ks, request.rng)
+    if len(np.unique(space.assigner(best.model).labels(space.matrix))) < ks[0]:
+        # Components as wide as a category's floor can melt into one, where narrower ones stay apart.
+        space = replace(space, unit=space.unit / 4)
+        best = _search(space, ks[:1], request.rng)
     k, shape = len(best.model.means), best.model.shape
     notes = sample_note("The mixture", space.matrix, request.matrix)
     if len(ks) > 1:
