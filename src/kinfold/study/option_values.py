@@ -4,7 +4,7 @@ import math
 import operator
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,7 +80,7 @@ def source(metavar: str) -> ValueKind:
 
 def one_of(choices: tuple[str, ...]) -> ValueKind:
     def parse(flag: str, value: object) -> object:
-        if value not in choices:
+        if not isinstance(value, str) or value not in choices:
             raise _refusal(flag, value, f"one of {', '.join(map(repr, choices))}")
         return value
 
@@ -107,7 +107,7 @@ def _scheduler(flag: str, value: Any) -> object:
 
 
 def _switch(flag: str, value: object) -> bool:
-    if value not in (True, False):
+    if isinstance(value, Sized) or value not in (True, False):
         raise _refusal(flag, value, "True or False")
     return bool(value)
 
@@ -155,7 +155,7 @@ def _weights(flag: str, value: object) -> dict[str, float]:
     for name, setting in _pairs(flag, value, "income=2"):
         try:
             weights[name] = float(setting)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             weights[name] = math.nan
         if not math.isfinite(weights[name]):
             raise _refusal(f"{flag} of {name!r}", setting, "a number")
@@ -167,7 +167,7 @@ def _labels(flag: str, value: object) -> dict[str, dict[str, str]]:
     labels: dict[str, dict[str, str]] = {}
     for name, setting in _pairs(flag, value, example):
         if isinstance(setting, Mapping):
-            labels[name] = {str(code): str(label) for code, label in setting.items()}
+            labels[name] = {_unicode(flag, code): _unicode(flag, label) for code, label in setting.items()}
             continue
         column, _, code = name.rpartition(":")
         if not column:

@@ -5,14 +5,16 @@ import io
 import re
 import string
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress, count
 
 import polars as pl
 
 from kinfold.errors import InputError, NoRowsError
-from kinfold.limits import MAX_CELL_CHARACTERS
+from kinfold.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
 from kinfold.table.parse.cells import PADDING
-from kinfold.table.read.names import check_width
+from kinfold.table.read.names import check_width, is_mostly_padding
 from kinfold.table.read.separator import find_separator
 from kinfold.table.read.text import BLOCK_CHARACTERS
 
@@ -59,7 +61,7 @@ class Delimited:
             records, well_formed = self._whole_records(text)
             rest = text[len(records) :]
             if records:
-                grid = self._split(records, well_formed)
+                grid = self._split(records, well_formed, done)
                 done += grid.height
                 yield grid
             if len(rest) > MAX_CELL_CHARACTERS:
@@ -96,22 +98,32 @@ class Delimited:
         more = prefix(loose, text[len(records) :])
         return records + more, not more
 
-    def _split(self, records: str, well_formed: bool) -> pl.DataFrame:
+    def _split(self, records: str, well_formed: bool, done: int) -> pl.DataFrame:
         separator = self.separator or _NO_SEPARATOR
         csv.field_size_limit(max(csv.field_size_limit(), len(records)))
         if well_formed:
             head = records[: records.find("\n", _SNIFFED) + 1 or None]
             width = max(map(len, self._rows(head)), default=1) or 1
-            check_width(width, self.name)
-            # A first line of full width lets Polars take titles and other short lines.
-            data = (separator.join(map(str, range(width))) + "\n" + records).encode()
-            try:
-                return pl.read_csv(data, separator=separator, quote_char=self.quote, infer_schema=False)
-            except pl.exceptions.ComputeError:
-                pass  # a later row is longer
-        rows = pl.Series(list(self._rows(records)), dtype=pl.List(pl.String))
-        width = max(1, *rows.list.len().unique())
+            if width <= MAX_COLUMNS and not is_mostly_padding(width * records.count("\n"), len(records)):
+                # A first line of full width lets Polars take titles and other short lines.
+                data = (separator.join(map(str, range(width))) + "\n" + records).encode()
+                with suppress(pl.exceptions.ComputeError):  # a later row is longer
+                    return pl.read_csv(data, separator=separator, quote_char=self.quote, infer_schema=False)
+        return self._ragged(records, done)
+
+    def _ragged(self, records: str, done: int) -> pl.DataFrame:
+        lists = list(self._rows(records))
+        if max(map(len, lists)) > MAX_COLUMNS:  # a spreadsheet may pad each line to its very last column
+            lists = [row[: _filled_length(row)] for row in lists]
+        longest = max(lists, key=len)
+        width = max(1, len(longest))
         check_width(width, self.name)
+        if is_mostly_padding(width * len(lists), len(records)):
+            raise InputError(
+                f"Row {done + lists.index(longest) + 1:,} of {self.name} has {width:,} cells and most have "
+                "far fewer, which is past the limit on blank cells. Mend that row, or remove the short ones."
+            )
+        rows = pl.Series(lists, dtype=pl.List(pl.String))
         cells = (pl.lit(rows).list.get(index, null_on_oob=True) for index in range(width))
         return pl.select(cell.replace("", None).alias(str(index)) for index, cell in enumerate(cells))
 
@@ -120,6 +132,10 @@ class Delimited:
         return csv.reader(
             io.StringIO(records), delimiter=separator, quotechar=self.quote, skipinitialspace=True
         )
+
+
+def _filled_length(row: list[str]) -> int:
+    return max(compress(count(1), row), default=0)
 
 
 def _sample(head: str) -> str:

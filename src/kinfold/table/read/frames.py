@@ -14,7 +14,7 @@ import polars as pl
 from kinfold.errors import InputError
 from kinfold.table.parse.cells import plain_text
 from kinfold.table.read.grid import Piece, check_cells
-from kinfold.table.read.names import check_width, tidy_header, unique_names
+from kinfold.table.read.names import check_width, is_mostly_padding, tidy_header, unique_names
 
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _TICKS_PER_DAY = {"d": 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
@@ -177,6 +177,11 @@ def _from_records(records: list[dict[Any, Any]]) -> Piece:
 def _record_columns(records: list[dict[Any, Any]], prefix: str) -> Iterator[tuple[str, pl.Series]]:
     keys = dict.fromkeys(key for record in records for key in record)
     check_width(len(keys), "the table")
+    if is_mostly_padding(len(keys) * len(records), sum(map(len, records))):
+        raise InputError(
+            f"The {len(records):,} records have {len(keys):,} different keys, and each has few of them, "
+            "which is past the limit on blank cells. Keep the keys that records share."
+        )
     for key in keys:
         values = [record.get(key) for record in records]
         if set(map(type, values)) - {type(None)} == {dict} and prefix.count(".") < 20:

@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 from kinfold.errors import InputError
-from kinfold.limits import MAX_COLUMNS
+from kinfold.limits import MAX_COLUMNS, MAX_PADDING_CELLS
 from kinfold.table.parse.cells import PADDING
 from kinfold.table.source import Table
+
+_CELLS_PER_GIVEN = 16
 
 
 def check_width(width: int, name: str) -> None:
@@ -16,6 +19,11 @@ def check_width(width: int, name: str) -> None:
             f"There are {width:,} columns in {name}, and the limit is {MAX_COLUMNS:,}. "
             "Keep fewer, or check that each item is a row and not a column."
         )
+
+
+def is_mostly_padding(cells: int, given: int) -> bool:
+    """Whether a rectangle of cells is out of all proportion to the number that the file gives."""
+    return cells > MAX_PADDING_CELLS + _CELLS_PER_GIVEN * given
 
 
 def tidy_header(header: str | None) -> str:
@@ -27,14 +35,15 @@ def unique_names(headers: Sequence[str]) -> tuple[list[str], list[str]]:
     """Names, and notes on the changes: a missing one becomes column_3, and a second `price` price_2."""
     taken, seen = set(headers), set()
     names, changes = [], []
+    copies: Counter[str] = Counter()
     for position, header in enumerate(headers, 1):
         name = header
         if not header or header in seen:
             stem = header or f"column_{position}"
-            name, copy = stem, 1
+            name = stem
             while name in taken:
-                copy += 1
-                name = f"{stem}_{copy}"
+                copies[stem] += 1
+                name = f"{stem}_{copies[stem] + 1}"
             taken.add(name)
             changes.append(f"column {position} is {name!r}")
         seen.add(header)

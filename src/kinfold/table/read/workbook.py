@@ -8,12 +8,14 @@ from functools import partial
 from typing import IO
 
 from kinfold.errors import InputError
-from kinfold.limits import MAX_SHEET_CELLS, MAX_UNPACKED_WORKBOOK_BYTES
+from kinfold.limits import MAX_PADDING_CELLS, MAX_UNPACKED_WORKBOOK_BYTES
 from kinfold.table.read.grid import Piece
 from kinfold.table.read.isolation import ParserError, isolated
+from kinfold.table.read.names import is_mostly_padding
 
 # The memory that parsing may take: enough for the largest sheet of blanks, and more for each unpacked byte.
-_BASE_MEMORY, _MEMORY_PER_BYTE = 64 * MAX_SHEET_CELLS, 32
+_BASE_MEMORY, _MEMORY_PER_BYTE = 96 * MAX_PADDING_CELLS, 32
+_BYTES_PER_CELL = 32  # of a sheet's XML, roughly
 _SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vfi]')
@@ -66,9 +68,10 @@ def _parse(data: bytes, name: str, wanted: str | None) -> Piece:
 
 def _check_extent(archive: zipfile.ZipFile, member: str, name: str) -> None:
     """A sheet is loaded as a full rectangle, so one cell in its far corner would exhaust memory."""
+    given = archive.getinfo(member).file_size // _BYTES_PER_CELL
     with archive.open(member) as file:
         declared = _DIMENSION.search(file.read(4096))
-    if declared and _area(*declared.groups()) <= MAX_SHEET_CELLS:
+    if declared and not is_mostly_padding(_area(*declared.groups()), given):
         return
     # Formatting alone inflates the declared range, so go by the cells that hold something.
     column, row = b"A", 1
@@ -77,10 +80,10 @@ def _check_extent(archive: zipfile.ZipFile, member: str, name: str) -> None:
             max(column, cell[1], key=lambda letters: (len(letters), letters)),
             max(row, int(cell[2])),
         )
-    if _area(column, row) > MAX_SHEET_CELLS:
+    if is_mostly_padding(_area(column, row), given):
         raise InputError(
-            f"A sheet of {name} reaches to {column.decode()}{row}, past the limit of {MAX_SHEET_CELLS:,} "
-            "cells. Delete any stray cells far from the table, or save the sheet as CSV."
+            f"A sheet of {name} reaches to {column.decode()}{row}, past the limit on blank cells. "
+            "Delete any stray cells far from the table, or save the sheet as CSV."
         )
 
 
