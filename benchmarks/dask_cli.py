@@ -103,9 +103,7 @@ def main():
     parser.add_argument("--limit", type=int, default=750, help="MB for each worker")
     parser.add_argument("--folder", help="where the table is written; by default the temporary directory")
     given = parser.parse_args()
-    print(
-        "| Rows | Parquet | Times the total limit | k | Time | Workers' peaks | Restarts | Client's peak |"
-    )
+    print("| Rows | Parquet | Times the total limit | k | Time | Workers' peaks | Restarts | Client's peak |")
     print("|--:|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory(dir=given.folder) as folder:
         (Path(folder) / "parts").mkdir()

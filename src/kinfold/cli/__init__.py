@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from kinfold.cli.commands import app
+from kinfold.cli.guard import OUT_OF_MEMORY
 from kinfold.cli.text import plain
 from kinfold.errors import InputError
 
@@ -50,4 +51,4 @@ def main() -> None:
         sys.stdout = _nowhere()  # or Python would try to flush it again, and complain
         sys.exit(f"Error: {plain(str(error))}")
     except MemoryError:
-        sys.exit("Error: there is not enough memory for this table. Use fewer rows or columns.")
+        sys.exit(OUT_OF_MEMORY)

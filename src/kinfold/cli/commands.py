@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from kinfold._version import __version__
+from kinfold.cli.guard import guarding_memory
 from kinfold.cli.signature import taking
 from kinfold.expenses.options import STUDY_OPTIONS, LedgerOptions, default_assumptions
 from kinfold.paths import user_path
@@ -99,7 +100,8 @@ def inspect(
     from kinfold.cli.display import show_inspection
     from kinfold.study.inspection import inspect_table
 
-    found = inspect_table(table, options)
+    with guarding_memory():
+        found = inspect_table(table, options)
     if as_json:
         print(json.dumps(found, indent=2), flush=True)
     else:
@@ -159,7 +161,8 @@ def expenses(
         from kinfold.api import ExpenseStudy
         from kinfold.expenses.recipe import run_expenses
 
-        study = ExpenseStudy(run_expenses(table, options, ledger, progress))
+        with guarding_memory():
+            study = ExpenseStudy(run_expenses(table, options, ledger, progress))
         progress("Writing the report", 0.9)
         study.save(folder)
     show_review(study.result, study.review, folder)
@@ -212,7 +215,8 @@ def _run_study(table: str, options: Options, out: str | None, comparing: bool) -
         from kinfold.api import Study
         from kinfold.study.pipeline import run_comparison, run_fit
 
-        study = Study((run_comparison if comparing else run_fit)(table, options, progress))
+        with guarding_memory():
+            study = Study((run_comparison if comparing else run_fit)(table, options, progress))
         progress("Writing the report", 0.9)
         study.save(folder)
     show_study(study.result, folder)

@@ -24,7 +24,7 @@ from kinfold.table.encoding import Encoding
 from kinfold.table.parts.reading import read_in_batches, read_whole
 from kinfold.table.source import ReadOptions, Table
 
-_SOME_OF_ALL = re.compile(r"(?<= )(\d[\d,]*) of \d+(?:,\d{3})*")
+_SOME_OF_ALL = re.compile(r"(?<![^ ])(\d[\d,]*) of \d+(?:,\d{3})*")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

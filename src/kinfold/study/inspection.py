@@ -16,7 +16,7 @@ def describe_column(column: ColumnPlan) -> dict[str, Any]:
 
 def inspect_table(source: object, options: Options) -> dict[str, Any]:
     """A table that `fit` would refuse is the one most worth inspecting, so the refusal becomes a warning."""
-    loaded = load_table(source, options)
+    loaded = load_table(source, options, fitting=False)
     try:
         encoding, encoded = loaded.encode(None)
         columns, warnings = encoding.columns, encoded.warnings

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+ADVICE = "Run `kinfold fit` with --scheduler local, which takes it in parts, or use fewer rows."
+
 _PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
 # By version of cgroups: the files of the limit and of the use, and the prefix of the counts in memory.stat.
 _V2, _V1 = ("memory.max", "memory.current", ""), ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")

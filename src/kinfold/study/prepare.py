@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from kinfold.study.intake import Intake, read_options
 from kinfold.study.options import Options, flag
 from kinfold.study.our_columns import added_columns
+from kinfold.study.room import check_room
 from kinfold.table.encoding import Encoding
 from kinfold.table.parts.reading import read_whole
 from kinfold.table.plan import Encoded, PlanOptions
@@ -75,7 +76,16 @@ class Loaded:
         return [name for name in columns if name not in (*options.use, *options.weight, *options.type)]
 
 
-def load_table(source: object, options: Options, previous: "Model | None" = None) -> Loaded:
+def load_table(
+    source: object, options: Options, previous: "Model | None" = None, fitting: bool = True
+) -> Loaded:
+    """Read and shape a table that there is memory for: to cluster it, or if not `fitting` to hold it."""
+
+    def features_of(some: Table) -> int:
+        return len(shape_table(source, some, options, previous).encode(previous)[0].feature_names)
+
+    rolls_up = options.per is not None or (previous is not None and previous.intake.rollup is not None)
+    check_room(source, read_options(options), features_of if fitting and not rolls_up else None)
     return shape_table(source, read_whole(source, read_options(options)), options, previous)
 
 

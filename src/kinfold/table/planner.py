@@ -114,13 +114,13 @@ def _refusal(name: str, options: PlanOptions) -> str | None:
     return "given a --weight of 0" if options.weights.get(name) == 0 else None
 
 
-def checked_weights(table: Table, name: str, weights: Array, first: int = 0) -> Array:
-    """The parsed --row-weight column, of a table or of its rows from position `first` on."""
+def checked_weights(table: Table, name: str, weights: Array) -> Array:
+    """The parsed --row-weight column, unless it has a blank or a negative number."""
     if len(bad := np.flatnonzero(~(weights >= 0))):
         cell = table.cells(name)[int(bad[0])]
         raise InputError(
             f"The --row-weight column {name!r} holds {'a blank' if cell is None else repr(cell)} in data row "
-            f"{first + bad[0] + 1}. Give every row a weight of 0 or more."
+            f"{bad[0] + 1}. Give every row a weight of 0 or more."
         )
     return weights
 

@@ -10,7 +10,7 @@ from kinfold.study.intake import Intake, read_options
 from kinfold.study.options import Options
 from kinfold.study.our_columns import with_inputs_restored
 from kinfold.study.progress import Progress
-from kinfold.study.scheduled.dataset import Dataset, Partition, Reader
+from kinfold.study.scheduled.dataset import Dataset, Partition, Reader, numbered_as
 from kinfold.study.scheduled.labels import Labels
 from kinfold.study.scheduled.scratch import Scratch, write_parquet
 from kinfold.study.scheduled.workers import connected
@@ -34,7 +34,8 @@ def label_all(dataset: Dataset, reader: Reader, model: Assignable, options: Opti
 def _label(
     partition: Partition, reader: Reader, model: Assignable, reading: ReadOptions, folder: Path
 ) -> Tally:
-    rows, tally = label_batch(model, reader.read(partition), reading)
+    with numbered_as(partition.positions):
+        rows, tally = label_batch(model, reader.read(partition), reading)
     write_parquet(rows.frame, folder / part_name(partition.number))
     return tally
 
@@ -49,12 +50,14 @@ def assign_all(
     reading = read_options(options)
     with connected(options.scheduler, scratch, progress) as workers:
         dataset = Dataset.open(source, reading, workers)
-        sample = dataset.table(dataset.sample(options.seed))
-        reader = reader_of(dataset, sample, model.intake, options)
+        sample = dataset.sample(options.seed)
+        table = dataset.table(sample)
+        reader = reader_of(dataset, table, model.intake, options)
         # Whether the columns are there and can be read is judged on the whole table, not on each part.
-        shaped = reader.shape(sample)
+        shaped = reader.shape(table)
         model.intake.check_joined(model.encoding, shaped, options)
-        model.encoding.parse(with_inputs_restored(shaped), reading)
+        with numbered_as(sample.positions):
+            model.encoding.parse(with_inputs_restored(shaped), reading)
         labels, tally = label_all(dataset, reader, model, options)
     tally.said += dataset.notes
     return labels, tally

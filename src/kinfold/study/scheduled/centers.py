@@ -15,7 +15,7 @@ from kinfold.backends import as_rows
 from kinfold.backends.threads import one_thread
 from kinfold.methods.centers import Centers
 from kinfold.study.pipeline import Draft
-from kinfold.study.scheduled.dataset import Dataset, Partition, Reader
+from kinfold.study.scheduled.dataset import Dataset, Partition, Reader, numbered_as
 from kinfold.table.encoding import Encoding
 from kinfold.table.parse.columns import parse_column
 from kinfold.table.parse.formats import Format
@@ -37,17 +37,18 @@ class Encoder:
     def encode(self, partition: Partition) -> tuple[Array, Array | None, Array]:
         """The rows, their weights, and their places in the partition."""
         table = self.reader.read(partition)
-        encoded, weights = self.encoding.encode(table, self.reading), self._weights(table, partition.first)
+        with numbered_as(partition.positions):
+            encoded, weights = self.encoding.encode(table, self.reading), self._weights(table)
         kept = np.flatnonzero(~encoded.blank if weights is None else ~encoded.blank & (weights > 0))
         matrix = encoded.matrix if len(kept) == len(encoded.matrix) else encoded.matrix[kept]
         return matrix, None if weights is None else weights[kept], kept
 
-    def _weights(self, table: Table, first: int) -> Array | None:
+    def _weights(self, table: Table) -> Array | None:
         if self.weight is None:
             return None
         name, written = self.weight
         return checked_weights(
-            table, name, parse_column(table, name, written, self.reading).values.to_numpy(), first
+            table, name, parse_column(table, name, written, self.reading).values.to_numpy()
         )
 
 

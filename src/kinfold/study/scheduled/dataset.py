@@ -3,7 +3,9 @@
 import io
 import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from kinfold.arrays import Array
+from kinfold.errors import InputError
 from kinfold.study.scheduled.survey import Stretch, survey
 from kinfold.study.scheduled.workers import Workers
 from kinfold.table.parse.clues import Clues, clues_of
@@ -18,6 +21,7 @@ from kinfold.table.parts.files import files_of, name_of
 from kinfold.table.parts.schema import Schema, common_schema, conformed, pooled_notes
 from kinfold.table.source import ReadOptions, Table
 
+_DATA_ROW = re.compile(r"(?<= in data row )[0-9]+(?=[.)])")
 _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 500_000, 5_000, 8_000_000
 _TASK_SHARE, _MOST_TASK_BYTES = 0.25, 2**28  # of a task's room
 _WORTH_A_TASK = 50_000  # rows
@@ -30,6 +34,10 @@ class Partition:
     number: int
     first: int  # the position of its first row in the table
     stretches: tuple[Stretch, ...]
+
+    @property
+    def positions(self) -> range:
+        return range(self.first, self.first + sum(each.rows for each in self.stretches))
 
     def read(self, schema: Schema) -> pl.DataFrame:
         return pl.concat([conformed(each.read(), each.file, schema) for each in self.stretches])
@@ -116,6 +124,16 @@ class Dataset:
     def table(self, sample: Sample) -> Table:
         frame = sample.frame
         return Table(frame, self.name, self.notes, clues_of(frame.columns, lambda: [frame], self.separator))
+
+
+@contextmanager
+def numbered_as(positions: Array | range) -> Iterator[None]:
+    """An error about one of these rows counts it among them. The user needs its number in the table."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (_DATA_ROW.sub(lambda row: str(positions[int(row[0]) - 1] + 1), str(error)),)
+        raise
 
 
 def _runs(stretches: Sequence[Stretch], step: int) -> Iterator[tuple[Stretch, ...]]:

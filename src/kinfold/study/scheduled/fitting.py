@@ -20,7 +20,7 @@ from kinfold.study.progress import Progress
 from kinfold.study.result import Result
 from kinfold.study.scheduled.assigning import label_all, reader_of
 from kinfold.study.scheduled.centers import Encoder, Settled, rows_of_clusters, settle
-from kinfold.study.scheduled.dataset import Dataset, Sample
+from kinfold.study.scheduled.dataset import Dataset, Sample, numbered_as
 from kinfold.study.scheduled.labels import Labels
 from kinfold.study.scheduled.scratch import Scratch
 from kinfold.study.scheduled.workers import connected
@@ -43,7 +43,8 @@ def fit_all(
         dataset = Dataset.open(source, reading, workers)
         sample = dataset.sample(options.seed)
         table = dataset.table(sample)
-        draft = draft_clusters(shape_table(source, table, options, previous), previous, progress)
+        with numbered_as(sample.positions):
+            draft = draft_clusters(shape_table(source, table, options, previous), previous, progress)
         loaded = draft.loaded
         reader = reader_of(dataset, table, loaded.intake, loaded.options)
         settled = None

@@ -62,8 +62,11 @@ def _serve(count: int, limit: int, folder: str) -> None:
         import dask
         from distributed import LocalCluster
 
-        # Without a dashboard Dask still serves metrics, by default on every interface.
-        settings = {"distributed.worker.profile.enabled": False, "temporary-directory": folder}
+        settings = {
+            "distributed.worker.profile.enabled": False,
+            "distributed.deploy.lost-worker-timeout": "60s",  # a busy machine is slow to restart one
+            "temporary-directory": folder,
+        }
         with (
             dask.config.set(settings),
             LocalCluster(
@@ -71,7 +74,7 @@ def _serve(count: int, limit: int, folder: str) -> None:
                 threads_per_worker=1,
                 memory_limit=limit,
                 host=_LOOPBACK,
-                dashboard_address=f"{_LOOPBACK}:0",
+                dashboard_address=f"{_LOOPBACK}:0",  # Dask serves metrics even with no dashboard
                 scheduler_kwargs={"dashboard": False},
             ) as cluster,
         ):

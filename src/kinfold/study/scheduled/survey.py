@@ -13,6 +13,7 @@ import polars as pl
 from kinfold.errors import InputError
 from kinfold.study.scheduled.scratch import write_parquet
 from kinfold.table.parts.files import PartFile
+from kinfold.table.parts.glance import bytes_in_memory
 from kinfold.table.parts.reading import batches_of, separator_of
 from kinfold.table.parts.schema import Schema
 from kinfold.table.read.frames import from_polars
@@ -21,7 +22,7 @@ from kinfold.table.source import ReadOptions, Table
 
 _PROBED_ROWS = 1_000
 _STAGED_BYTES = 2**24
-_CELL_BYTES = 16  # of a text cell, beside its letters
+_STREAMED_CELLS = 2**18
 _GROUP_SHARE = 0.4  # of a task's room: the largest row group that is read in place
 
 
@@ -66,18 +67,17 @@ def survey(numbered: tuple[int, PartFile], options: ReadOptions, folder: Path, r
     if not in_place:
         return _staged(file, batches_of(file, options), folder / str(number))
     with explained(file.name):
-        if _largest_group(file.path, room) > _GROUP_SHARE * room:
+        # Polars takes no path that is not Unicode.
+        if not str(file.path).isprintable() or _largest_group(file.path, room) > _GROUP_SHARE * room:
             return _staged(file, _streamed(file.path), folder / str(number))
         scan = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
         rows, head = scan.select(pl.len()).collect().item(), from_polars(scan.head(_PROBED_ROWS).collect())
     if not rows:
         return None
     whole = Stretch(file, file.path, 0, rows)
-    return Survey(file, dict(head.frame.schema), [whole], _bytes(head.frame) / head.frame.height, head.notes)
-
-
-def _bytes(frame: pl.DataFrame) -> float:
-    return frame.estimated_size() + _CELL_BYTES * frame.height * frame.dtypes.count(pl.String())
+    return Survey(
+        file, dict(head.frame.schema), [whole], bytes_in_memory(head.frame) / head.frame.height, head.notes
+    )
 
 
 def _largest_group(path: Path, room: float) -> int:
@@ -97,8 +97,8 @@ def _streamed(path: Path) -> Iterator[Table]:
     from pyarrow import ArrowException, parquet
 
     try:
-        with parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
-            step = max(1, _STAGED_BYTES // (4 * _CELL_BYTES * file.metadata.num_columns))
+        with path.open("rb") as raw, parquet.ParquetFile(raw, buffer_size=2**16, pre_buffer=False) as file:
+            step = max(1, _STREAMED_CELLS // file.metadata.num_columns)
             for index, batch in enumerate(file.iter_batches(step, use_threads=False)):
                 piece = from_polars(pl.DataFrame(batch))
                 yield Table(piece.frame, notes=() if index else piece.notes)
@@ -110,7 +110,7 @@ def _staged(file: PartFile, batches: Iterable[Table], stem: Path) -> Survey | No
     stretches: list[Stretch] = []
     waiting: list[pl.DataFrame] = []
     notes: list[str] = []
-    last, total = None, 0.0
+    last, total, flushed = None, 0.0, 0.0
 
     def flush() -> None:
         frame, path = pl.concat(waiting), Path(f"{stem}-{len(stretches)}.parquet")
@@ -119,11 +119,12 @@ def _staged(file: PartFile, batches: Iterable[Table], stem: Path) -> Survey | No
         waiting.clear()
 
     for last in batches:
-        if sum(map(_bytes, waiting)) >= _STAGED_BYTES:
+        if total - flushed >= _STAGED_BYTES:
             flush()
+            flushed = total
         waiting.append(last.frame)
         notes += last.notes
-        total += _bytes(last.frame)
+        total += bytes_in_memory(last.frame)
     if last is None:
         return None
     flush()

@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import cloudpickle
-import dask
 import distributed
 from distributed.comm.core import CommClosedError
 
@@ -29,7 +28,7 @@ Answer = TypeVar("Answer")
 
 _CONNECTING_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 60  # long enough for one to be started, or started again
-_IDLE_WORKER_BYTES = 350 * 2**20  # with Dask, Polars and Numba loaded
+_IDLE_WORKER_BYTES = 300 * 2**20  # with Dask, Polars and Numba loaded
 _LEAST_ROOM = 64 * 2**20
 
 
@@ -80,7 +79,7 @@ def connected(scheduler: Any, scratch: Scratch, progress: Progress) -> Iterator[
             address = scheduler if isinstance(scheduler, str) else scheduler.scheduler.address
         client = stack.enter_context(_client(address, getattr(scheduler, "security", None)))
         stack.enter_context(_explained(client, address))
-        stack.enter_context(dask.config.set(scheduler=client))
+        stack.enter_context(client.as_current())
         client.wait_for_workers(1)
         _check_workers(client, scratch)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()

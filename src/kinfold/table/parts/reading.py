@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import cast
 
 import polars as pl
 
-from kinfold.errors import NoRowsError
+from kinfold.errors import InputError, NoRowsError
 from kinfold.table.parse.clues import clues_of
 from kinfold.table.parts.files import PartFile, files_of, is_in_parts, name_of
 from kinfold.table.parts.schema import common_schema, conformed, pooled_notes
@@ -21,7 +21,7 @@ def read_whole(source: object, options: ReadOptions) -> Table:
     path = cast(os.PathLike[str], source)
     parts = []
     for file in files_of(path):
-        with suppress(NoRowsError):
+        with _may_be_empty(file):
             parts.append((file, read_table(file.path, options)))
     schema = common_schema([(file, table.frame.schema) for file, table in parts], name_of(path))
     frame = pl.concat([conformed(table.frame, file, schema) for file, table in parts], rechunk=False)
@@ -55,9 +55,20 @@ def read_in_batches(source: object, options: ReadOptions) -> Iterator[Table]:
 
 
 def batches_of(file: PartFile, options: ReadOptions) -> Iterator[Table]:
-    """A part may be empty, though a table may not."""
-    with suppress(NoRowsError):
+    with _may_be_empty(file):
         yield from read_batches(file.path, options)
+
+
+@contextmanager
+def _may_be_empty(file: PartFile) -> Iterator[None]:
+    """A part may have no rows. But even then Parquet has a footer, so a blank file is a write that failed."""
+    try:
+        yield
+    except NoRowsError as error:
+        if file.path.suffix.lower() in (".parquet", ".pq") and not file.path.stat().st_size:
+            raise InputError(
+                f"Cannot read {file.name}, which seems damaged (0 bytes). Save it again."
+            ) from error
 
 
 def separator_of(table: Table) -> str | None:
