@@ -105,7 +105,7 @@ def test_ctrl_c_stops_a_fit_that_would_take_many_minutes():
 def test_input_is_neither_changed_nor_copied(k):
     points = oracle.blobs(400_000, 16, 8)[0].astype(np.float32)
     before = points.copy()
-    KMeans(20).fit(points[:50_000])
+    KMeans(k, random_state=0).fit(points)  # compiling a kernel takes memory too
     tracemalloc.start()
     KMeans(k, random_state=0).fit(points)
     peak = tracemalloc.get_traced_memory()[1]
