@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from kinfold.arrays import Array
+from kinfold.methods.assigner import by_blocks
 
 FEWEST_ROWS = 3  # a summary of fewer rows is those rows
 NOISE = -1
@@ -135,8 +136,7 @@ class Projection:
 
     def transform(self, matrix: Array) -> Array:
         """Return the (n, 2) float64 coordinates of encoded rows."""
-        points: Array = (matrix - self.mean) @ self.axes.T
-        return points
+        return by_blocks(lambda block: (block - self.mean) @ self.axes.T, matrix, 2)
 
 
 @dataclass(frozen=True, eq=False)
