@@ -15,6 +15,7 @@ import xlwt
 from kinfold.errors import InputError
 from kinfold.table.parse.columns import detect_column
 from kinfold.table.read import read_batches, read_table, sources, workbook
+from kinfold.table.read.isolation import ParserError
 from kinfold.table.source import ReadOptions
 
 FRAME = pl.DataFrame(
@@ -210,7 +211,15 @@ def test_a_far_corner_counts_only_if_it_holds_something(tmp_path, stray):
         assert values(tmp_path / "book.xlsx") == {"n": [1, 2]}
 
 
-def test_damaged_workbooks_give_a_table_or_a_message(tmp_path):
+def in_this_process(parse, memory):
+    try:
+        return parse()
+    except Exception as error:
+        raise ParserError(str(error)) from error
+
+
+def test_damaged_workbooks_give_a_table_or_a_message(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "isolated", in_this_process)  # a process for each file would be slow
     FRAME.write_excel(tmp_path / "book.xlsx")
     whole, refused = (tmp_path / "book.xlsx").read_bytes(), 0
     for at in range(4, len(whole), 89):

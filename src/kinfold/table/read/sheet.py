@@ -60,12 +60,13 @@ def _main_sheet(book: ExcelReader) -> str:
 def _grid(book: ExcelReader, sheet: str, name: str) -> pl.DataFrame:
     """Cells as text. Inferred types would blank a late word among numbers, and text alone rounds numbers."""
 
-    def load(dtype: Literal["string", "float", "boolean"], columns: list[int] | None = None) -> pl.DataFrame:
+    def load(dtype: Literal["string", "float", "boolean"], columns: list[str] | None = None) -> pl.DataFrame:
         loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, use_columns=columns, dtypes=dtype)
         return loaded.to_polars() if loaded.width else pl.DataFrame()
 
     texts = load("string")
-    filled = [index for index, cells in enumerate(texts) if cells.count()]  # a stray cell brings many others
+    # A stray cell brings many empty columns. By name, since fastexcel's indices count from column A.
+    filled = [cells.name for cells in texts if cells.count()]
     check_width(len(filled), name)
     if not filled:
         return pl.DataFrame()

@@ -10,10 +10,10 @@ from kinfold.limits import MAX_LINE_CHARACTERS
 
 BLOCK_CHARACTERS = 2**21
 _PROBE_BYTES = 2**16
-# One for each script. With a second Latin one such as cp1250, Genève comes out as Genčve.
+# A longer list makes the detector worse: Genève comes out as Genčve with cp1250 on it, Genθve with cp1253.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp932", "cp949"),
+    *("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 )
 
 
@@ -70,12 +70,12 @@ def detect_encoding(opener: Callable[[], IO[bytes]], name: str) -> str:
 
 
 def guess_note(codec: str, head: str) -> str:
-    """Bytes do not tell one Latin code page from another, but the user can tell from a few words."""
+    """Bytes do not tell one code page from another, but the user can tell from a few words."""
     words = [
         word for word in dict.fromkeys(re.split(r'[\s,;|"]+', head[:_PROBE_BYTES])) if not word.isascii()
     ]
     seen = f", which gives {', '.join(repr(word[:30]) for word in words[:3])}" if words else ""
     return (
         f"The text was read as {codec}{seen}. If letters look wrong, give its --encoding, "
-        "such as cp1250 (Central European) or cp1254 (Turkish)."
+        "such as cp1250 (Central European), cp1253 (Greek) or cp1254 (Turkish)."
     )
