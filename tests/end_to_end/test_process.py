@@ -70,12 +70,13 @@ def test_running_out_of_space_leaves_earlier_results_whole(folder, out):
 
 
 @posix
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143)])
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
 def test_a_signal_while_writing_leaves_earlier_results_whole(folder, name, code):
     before = snapshot(folder / "o")
     setup = (
         "import signal\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
         "def stop(event, details):\n"
         "    if event == 'open' and 'labels.csv' in str(details[0]):\n"
         f"        signal.raise_signal(signal.{name})\n"
@@ -96,6 +97,24 @@ def test_a_closed_pipe_and_the_c_locale_still_give_the_files(folder):
     os.close(writing)
     assert done.stderr == b""
     assert "消费" in (folder / "é" / "labels.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    "command", ["--help", "inspect t.csv --json", "assign o/model.kinfold t.csv --out a.csv"]
+)
+def test_standard_output_on_a_full_disk_gets_one_line(folder, command):
+    with Path("/dev/full").open("wb") as full:
+        done = run(folder, *command.split(), stdout=full, text=True)
+    assert (done.returncode, done.stderr) == (1, "Error: [Errno 28] No space left on device\n")
+    assert (folder / "a.csv").exists() == command.startswith("assign")
+
+
+@posix
+def test_closed_streams_still_give_the_files(folder):
+    done = run(folder, "fit", "t.csv", "-k", "2", "--out", "new", preexec_fn=lambda: os.closerange(1, 3))
+    assert done.returncode == 0
+    assert (folder / "new" / "labels.csv").read_bytes() == (folder / "o" / "labels.csv").read_bytes()
 
 
 @posix

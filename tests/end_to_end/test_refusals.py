@@ -31,6 +31,9 @@ TABLE = "a,b\n" + "".join(f"{i % 4}.5,{i % 4 * 3}.25\n" for i in range(40))
         (TABLE, ["-k", "2..3", "--max-size", "10"], "--max-size"),
         (TABLE, ["--previous", "t.csv"], "not a kinfold model"),
         (TABLE, ["--previous", "nowhere"], "no model file"),
+        (TABLE, ["--missing", "caf\udce9"], "UTF-8"),
+        (TABLE, ["--label", "a:0.5=caf\udce9"], "UTF-8"),
+        (TABLE, ["--previous", ""], "not a path"),
         (TABLE + "inf,1\n", [], "infinit"),
     ],
 )
@@ -59,6 +62,18 @@ def test_no_command_overwrites_its_input(cli):
     with pytest.raises(kinfold.InputError, match="overwrite"):
         kinfold.fit("labels.csv").save(".")
     assert Path("labels.csv").read_text() == TABLE
+
+
+def test_odd_names_and_links(cli):
+    Path("~t.csv").write_text(TABLE)
+    cli("fit", "~t.csv", "-k", 2, "--out", "~é [1]*")
+    Path("latest").symlink_to("~é [1]*/model.kinfold")
+    cli("rename", "latest", "0=Renamed")
+    assert Path("latest").is_symlink()
+    assert kinfold.load("~é [1]*/model.kinfold").names[0] == "Renamed"
+    cli("assign", "latest", "~t.csv", "--out", "~é [1]*/new.parquet")
+    assert "not UTF-8" in cli("assign", "latest", "~t.csv", "--out", "\udce9/new.parquet", ok=False).error
+    assert "not a path" in cli("fit", "~t.csv", "--out", "", ok=False).error
 
 
 def test_users_text_is_neither_markup_nor_a_control_code(cli):

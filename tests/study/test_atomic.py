@@ -84,3 +84,11 @@ def test_a_file_or_folder_in_the_way_is_refused(tmp_path):
     (tmp_path / "b").mkdir()
     with pytest.raises(InputError, match="not a plain file"):
         publish(tmp_path, "new")
+
+
+def test_a_read_only_file_is_kept(tmp_path, monkeypatch):
+    publish(tmp_path, "old")
+    monkeypatch.setattr(os, "access", lambda path, _: path.name != "b")  # root may write to any file
+    with pytest.raises(InputError, match="read-only"):
+        publish(tmp_path, "new")
+    assert contents(tmp_path) == dict.fromkeys(NAMES, "old")
