@@ -32,13 +32,18 @@ def _prepare_streams() -> None:
             stream.reconfigure(errors="backslashreplace")  # a terminal may not know the table's script
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # which would print its uncollected objects as leaks
+        gc.freeze()
+
+
 def main() -> None:
     logging.getLogger("kinfold").setLevel(logging.INFO)
     logging.getLogger("kinfold").addHandler(_Notices())
     _prepare_streams()
     # Imports make a million long-lived objects and little garbage; by default they are scanned over and over.
     gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # Leaving by an exception lets half-written files be cleared away.
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
@@ -52,3 +57,5 @@ def main() -> None:
         sys.exit(f"Error: {plain(str(error))}")
     except MemoryError:
         sys.exit(OUT_OF_MEMORY)
+    except getattr(sys.modules.get("torch"), "OutOfMemoryError", ()):
+        sys.exit("Error: The GPU ran out of memory. Stop other programs that use it, or drop --device.")

@@ -43,8 +43,18 @@ def rivals_for(rows: Rows, k: int, effort: float) -> int:
     return 3 if effort >= 1 and 1 < k < MANY_CENTERS and not _is_sparse(rows) else 1
 
 
-def breaths_for(rows: Rows, whole: int, k: int, effort: float) -> int:
-    """For a sample of `whole` rows. Every sample gets a like share of time, which grows with k."""
+def _breaths_in_bulk(rows: Rows, whole: int, k: int, first: bool) -> float:
+    """By microseconds on a large GPU, where a breath has a fixed price of many passes over a sample."""
+    per_row = rows.d * 1.6e-6 + k * (rows.d * 4e-9 + 3.5e-7)
+    breath = 4000 + 0.015 * k * rows.d + 25 * rows.n * per_row
+    share = min(k, 32) * (500 + whole * per_row / 2)
+    return max(share / breath, 40_000 / breath, 4) if first else share / breath
+
+
+def breaths_for(rows: Rows, whole: int, k: int, effort: float, first: bool = False) -> int:
+    """For a sample of `whole` rows, the `first` or a later one. Each gets a like share of time."""
+    if rows.bulk:
+        return int(effort * min(_breaths_in_bulk(rows, whole, k, first), 2 * k + 2, 40))
     per_row, fixed = 12 * (10 + rows.density * (0.5 + k / 32)), 4e5 + 120 * k * rows.d
     cycles = fixed + rows.n * per_row
     share = min(max(k / 10, 0.6), 10 if rows.density < 32 else 4)

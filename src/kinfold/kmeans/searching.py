@@ -39,7 +39,8 @@ def deepen(
     if swaps.enough:
         descent = descend(rows, as_centers(rows, centers), Pace(3))
     else:
-        descent = improve(rows, settle(rows, centers, 0.0), breaths_for(rows, whole, k, effort), rng).descent
+        breaths = breaths_for(rows, whole, k, effort, first=True)
+        descent = improve(rows, settle(rows, centers, 0.0), breaths, rng).descent
     centers = descent.centers
     if swaps.trials:
         centers = as_centers(rows, polish(rows, descent, swaps.trials, swaps.patience, rng))

@@ -43,10 +43,12 @@ def _products(d: int, k: int, rows: int, lanes: int, warps: int, stages: int) ->
 
 def screening(d: int, k: int, card: torch.device) -> Options:
     if d > LONG_ROW:
-        return _products(d, k, 128, 256, 8, 4) if is_roomy(card) else _products(d, k, 128, 128, 4, 3)
+        return _products(d, k, 128, 256, 8, 4) if is_roomy(card) else _products(d, k, 128, 128, 8, 3)
     if d > 128:
-        return _products(d, k, 64, 64, 4, 2)
-    return _products(d, k, 128, 64, 4, 2)
+        return _products(d, k, 128, 64, 8, 2) if is_roomy(card) else _products(d, k, 64, 32, 4, 2)
+    if d > 32:
+        return _products(d, k, 128, 64, 8, 3)
+    return _products(d, k, 128 if k <= 16 else 64, 64, 4, 2)
 
 
 def settling(d: int, k: int) -> Options:

@@ -30,9 +30,9 @@ class Storage:
     @classmethod
     def of(cls, values: torch.Tensor | Array, card: torch.device) -> "Storage":
         """A host array is copied to the card if that leaves room to work."""
-        free, state = free_bytes(card), _STATE_BYTES * len(values)
         if not isinstance(values, np.ndarray):
             return cls(values, card)
+        free, state = free_bytes(card), _STATE_BYTES * len(values)
         if state > free:
             raise InputError(
                 f"{len(values):,} rows need {state / 1e9:.1f} GB on the GPU for their labels and bounds, and "
