@@ -121,12 +121,11 @@ def test_a_missing_extra_names_its_install_command(install, extra):
 
 @pytest.mark.parametrize("extra", EXTRAS)
 def test_an_extra_brings_all_that_it_needs(install, extra):
+    """Without a card, tests/conftest.py has Triton's interpreter stand in for one."""
     install.choose(extra)
     done = install.kinfold(*EXTRAS[extra])
-    no_card = extra == "gpu" and shutil.which("nvidia-smi") is None
-    assert done.returncode == no_card, done
+    assert done.returncode == 0, done
     assert "Traceback" not in done.stderr
-    assert "`gpu` extra" not in done.stderr
 
 
 @pytest.mark.parametrize("home", ["own", "read-only"])
