@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -82,7 +83,7 @@ class Recipe:
     def _works_row_by_row(self, values: pl.Series) -> bool:
         """Repeated texts are encoded once for the whole column, which saves nothing when most differ."""
         if isinstance(self.coder, TextCoder):
-            return 2 * int(values.approx_n_unique() or 0) > len(values)
+            return 2 * cast(int, values.approx_n_unique()) > len(values)
         return isinstance(self.coder, NumberCoder | DateCoder)
 
 
