@@ -231,6 +231,16 @@ def test_damaged_workbooks_give_a_table_or_a_message(tmp_path, monkeypatch):
     assert refused
 
 
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_times_and_durations_under_either_date_system(tmp_path, date_1904):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"date_1904": date_1904}) as file:
+        sheet = file.add_worksheet()
+        sheet.write_row("C2", ["clock", "worked"])
+        sheet.write_column("C3", [0.25, 0.5, 0.75], file.add_format({"num_format": "hh:mm"}))
+        sheet.write_column("D3", [0.5, 1.5, 2], file.add_format({"num_format": "[h]:mm"}))
+    assert values(tmp_path / "book.xlsx") == {"clock": [6, 12, 18], "worked": [12, 36, 48]}
+
+
 def test_an_xls_workbook(tmp_path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("data")

@@ -66,7 +66,8 @@ class AmountScale:
         spent = amounts.filter(amounts * sign > 0).abs().to_numpy()
         if len(spent) == 0:
             raise InputError(f"Column {column!r} holds no amount but 0. Name another with --amount.")
-        small, median, large = np.quantile(spent, (0.1, 0.5, 0.9)).tolist()
+        # Clipped so that absurd amounts still leave three finite steps above zero.
+        small, median, large = np.quantile(np.clip(spent, 1e-100, 1e100), (0.1, 0.5, 0.9)).tolist()
         return cls(sign, min(small, median / _LEAST_RATIO), median, max(large, median * _LEAST_RATIO))
 
 

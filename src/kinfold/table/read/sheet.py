@@ -14,6 +14,10 @@ from kinfold.table.read.names import check_width
 
 _BARE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?$"
 _STAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$"
+_DAY_ZEROS = (
+    (datetime(1899, 12, 31), "1899-12-3", "^(?:1899-12-3|1900-0[12])"),
+    (datetime(1904, 1, 1), "1904-01-01", "^1904-0[12]"),  # workbooks that began on an old Mac
+)
 _COVER_ROWS = 20
 
 
@@ -92,10 +96,11 @@ def _typed(cells: pl.Series) -> pl.Series:
         return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
     if cells.str.contains(_STAMP).all():
         stamps = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-        # A workbook keeps a time of day as a date on its day zero.
-        if cells.str.starts_with("1899-12-3").all():
-            return stamps.dt.time()
-        if cells.str.contains("^(?:1899-12-3|1900-0[12])").all() and cells.n_unique() > 2:
-            return stamps - datetime(1899, 12, 31)  # a duration such as 36:00
+        # A workbook keeps a time of day, or a duration such as 36:00, as a date counted from its day zero.
+        for zero, first_day, first_months in _DAY_ZEROS:
+            if cells.str.starts_with(first_day).all():
+                return stamps.dt.time()
+            if cells.str.contains(first_months).all() and cells.n_unique() > 2:
+                return stamps - zero
         return stamps.dt.date() if cells.str.ends_with(" 00:00:00").all() else stamps
     return cells
