@@ -25,8 +25,8 @@ ONE, LEDGER = NUMBERS[:1], ("ledger",)
 COMMANDS = {
     "fit TABLE": EVERY,
     "assign MODEL TABLE --out out.csv": EVERY,
-    "inspect TABLE": EVERY,
-    "compare TABLE": NARROW,
+    "inspect TABLE": (*NARROW, "40 numbers"),
+    "compare TABLE": ("5 numbers", "5 categories"),
     "expenses TABLE": LEDGER,
     "rename MODEL 0=First": ONE,
     "fit TABLE --method kmedians": ONE,
@@ -50,13 +50,13 @@ GIVEN = {
     "labels": "(X[:, 0] > numpy.median(X[:, 0])).astype(int)",
 }
 CALLS = {
-    "fit(frame)": NARROW,
+    "fit(frame)": ONE,
     "compare(frame)": ONE,
     "review_expenses(frame)": LEDGER,
     "study.save('saved')": ONE,
     "study.figures": ONE,
     "load('fitted/model.kinfold')": ONE,
-    "model.assign(frame)": NARROW,
+    "model.assign(frame)": ONE,
     "TableEncoder().fit_transform(frame)": NARROW,
     "KMeans(8, random_state=0).fit(X)": NUMBERS,
     "MiniBatchKMeans(8, random_state=0).fit(X)": NUMBERS,
