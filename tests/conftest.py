@@ -39,7 +39,5 @@ def dask_client(tmp_path_factory):
 @pytest.fixture
 def cluster(dask_client):
     """The shared client, as Dask's scheduler for one test."""
-    import dask
-
-    with dask.config.set(scheduler=dask_client):
+    with dask_client.as_current():
         yield dask_client

@@ -19,8 +19,12 @@ class Swaps(NamedTuple):
 
 
 def largest_sample(k: int) -> int:
-    """Also the most remote rows that are brought to this machine."""
     return max(250_000, 250 * k)
+
+
+def most_fetched(k: int) -> int:
+    """The remote rows that a search may bring to this machine: enough to tell close optima apart."""
+    return max(largest_sample(k), 2000 * k)
 
 
 def sample_sizes(rows: Rows, k: int) -> list[int]:

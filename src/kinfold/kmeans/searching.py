@@ -12,7 +12,7 @@ from kinfold.kmeans.effort import (
     GROWTH,
     MANY_CENTERS,
     breaths_for,
-    largest_sample,
+    most_fetched,
     rivals_for,
     sample_sizes,
     swaps_for,
@@ -24,7 +24,7 @@ from kinfold.kmeans.seeding import seed_by_distance
 
 _EXACT_ROWS = 20_000  # up to here, the last descent goes on until no row moves
 _SPLIT_SHARE = 0.5
-_REMOTE_HASTE = 10  # a pass over remote rows may be a read of the disk, so it must gain this much more
+_REMOTE_HASTE = 4  # a pass over remote rows may be a read of the disk, so it must gain this much more
 
 
 def deepen(
@@ -100,7 +100,7 @@ def search(
     # Only many rows to a cluster can tell the optima of many centers apart.
     close_calls = k >= MANY_CENTERS and bool(sizes) and rows.n <= sizes[-1] * (GROWTH + 1)
     on_all_rows = close_calls or not sizes or (rivals > 1 and len(sizes) == 1)
-    if rows.remote and on_all_rows and rows.n <= largest_sample(k):
+    if rows.remote and on_all_rows and rows.n <= most_fetched(k):
         fit = search(fetched(rows), k, rng, start, effort=effort, power=power, max_iter=max_iter, tol=tol)
         return replace(fit, labels=rows.nearest(fit.centers))
     if sizes:
@@ -113,7 +113,10 @@ def search(
 
     if levels[0] is rows and swaps_for(rows, k, effort).enough:
         return deepen(rows, seed(), effort, rng, max_iter, rows.n).finish()
-    if not rows.remote and (close_calls or (rivals > 1 and len(levels) == 1)):
+    if rows.remote and close_calls:
+        # A generator of its own leaves the earlier levels to go as they would on one machine.
+        levels.append(stand_in(rows, k, most_fetched(k), rng.spawn(1)[0]))
+    elif not rows.remote and (close_calls or (rivals > 1 and len(levels) == 1)):
         levels.append(rows)
     descent, _, cost = _climb(levels, rows.n, seed, rivals, effort, rng)
     gain, taken = tol / 20 * cost if rows.n > _EXACT_ROWS else 0.0, 0

@@ -9,7 +9,7 @@ import numpy as np
 from dask.task_spec import Task
 
 from kinfold.arrays import Array
-from kinfold.backends.cpu.prepare import TYPICAL_ROWS, frozen, unit_rows
+from kinfold.backends.cpu.prepare import TYPICAL_ROWS, check_shape, frozen, unit_rows
 from kinfold.backends.dask.partitions import Partitions
 from kinfold.backends.dask.scheduling import Scheduler, current_scheduler
 from kinfold.backends.protocol import Metric
@@ -30,8 +30,8 @@ def checked(block: Any, d: int) -> Array:
     block = np.asarray(block)
     if block.ndim != 2 or block.shape[1] != d:
         raise InputError(f"A partition has shape {block.shape}, but all must be rows of {d} columns.")
-    if len(block) >= 2**31 - 64:
-        raise InputError(f"A partition has {len(block)} rows. Split it into chunks of under 2 billion.")
+    if len(block):
+        check_shape(block.shape)
     return block
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask import config
 
 from kinfold.arrays import Array
 from kinfold.errors import InputError
@@ -11,8 +12,16 @@ from kinfold.errors import InputError
 _NUMBERS = "biuf"
 
 
-def _values(frame: Any, dtype: Any) -> Array:
-    return frame.to_numpy(dtype, na_value=np.nan)
+def _values(partition: Any, dtype: Any, columns: list[Any] | None) -> Array:
+    if columns is not None and (found := list(partition.columns)) != columns:
+        raise InputError(f"A partition has the columns {found}, but all must have {columns}, in that order.")
+    return partition.to_numpy(dtype, na_value=np.nan)
+
+
+def _as_array(table: Any, dtype: Any, columns: list[Any] | None = None) -> Any:
+    # Dask would merge the partitions of a few columns of a wide file, and labels would no longer line up.
+    with config.set({"optimization.tune.active": False}):
+        return table.map_partitions(_values, dtype, columns, meta=_values(table._meta, dtype, columns))
 
 
 def _frame_as_array(frame: Any, header: Any) -> Any:
@@ -20,7 +29,7 @@ def _frame_as_array(frame: Any, header: Any) -> Any:
         raise InputError(f"The columns {others} do not hold numbers. Encode them or leave them out.")
     plain = [getattr(dtype, "numpy_dtype", dtype) for dtype in header.dtypes]
     dtype = np.float32 if np.result_type(*plain) == np.float32 else np.float64
-    return frame.map_partitions(_values, dtype, meta=_values(header, dtype))
+    return _as_array(frame, dtype, list(header.columns))
 
 
 def row_blocks(data: Any, header: Any) -> Any:
@@ -41,7 +50,7 @@ def row_blocks(data: Any, header: Any) -> Any:
 def weight_blocks(weights: Any, blocks: Any) -> Any:
     """Weights as a 1-D Dask array, in whatever chunks they come."""
     if hasattr(weights, "map_partitions") and weights.ndim == 1:
-        weights = weights.map_partitions(_values, np.float64, meta=np.empty(0))
+        weights = _as_array(weights, np.float64)
     elif not isinstance(weights, da.Array):
         weights = np.asarray(weights, np.float64)
         if weights.ndim == 0:

@@ -76,7 +76,7 @@ class Cluster:
 
     def hold(self, *arrays: Any) -> tuple[Any, ...]:
         with _explained():
-            fresh = iter(self._client.persist([array for array in arrays if not self.is_held(array)]))
+            fresh = iter(persist(*(one for one in arrays if not self.is_held(one)), scheduler=self._client))
         return tuple(array if self.is_held(array) else next(fresh) for array in arrays)
 
     def references(self, array: Any) -> list[Any]:

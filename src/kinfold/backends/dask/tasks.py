@@ -60,7 +60,7 @@ class _PartitionRun(CpuAssignment):
         if fresh:
             self.sums = Sums.empty(job.origin, self._k)
         add_up(rows.store, self._run, self.sums, fresh)  # type: ignore[arg-type]
-        self._run.clusters[:, WEIGHT] = self.sums.rounded()[:, -1]
+        self._run.clusters[:, WEIGHT] = self.sums.weights.sum(axis=1)
 
     def detach(self) -> int:
         """Let go of the rows, and return the bytes still held."""
@@ -104,7 +104,7 @@ def visit(
 def totals(rows: CpuRows, place: Place, job: Job, measure: bool) -> Totals:
     with _assigned(rows, place, job) as run:
         costs = run.cluster_costs() if measure else np.empty(0)
-        return Totals(run.sums.rounded(), costs, int(run.sums.checksum[0]))
+        return Totals(run.sums.rounded(rows.d), costs, int(run.sums.checksum[0]))
 
 
 def moments(rows: CpuRows, place: Place, origin: Array) -> Array:
@@ -112,7 +112,7 @@ def moments(rows: CpuRows, place: Place, origin: Array) -> Array:
     plain = CpuRows(rows.store.values, None, "euclidean")
     run = _PartitionRun(plain, 1, once=True)
     run.attach(plain, Job("", origin[None], origin, once=True))
-    return np.r_[run.sums.rounded()[0, :-1], run.cost()]
+    return np.r_[run.sums.rounded(rows.d)[0, :-1], run.cost()]
 
 
 def cluster_costs(rows: CpuRows, place: Place, job: Job) -> Array:
