@@ -52,6 +52,11 @@ def test_folder_names_give_columns(tmp_path):
         assert read(source).to_dict(as_series=False) == {"x": [1, 1], "city": ["São Paulo", None]}
 
 
+def test_a_pattern_that_the_shell_spelt_out_gets_advice(cli):
+    run = cli("fit", "a.csv", "b.csv", ok=False)
+    assert run.code == 2 and "'parts/*.parquet'" in run.error
+
+
 def test_a_real_name_is_no_pattern(tmp_path):
     for name in ("a[1].csv", "a1.csv"):
         (tmp_path / name).touch()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from kinfold._version import __version__
 from kinfold.cli.guard import guarding_memory
@@ -37,6 +38,20 @@ _Folder = Annotated[
 ]
 
 
+class _OneTable(TyperCommand):
+    """A shell spells out a pattern that is not in quotes."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if extra := super().parse_args(ctx, args):
+            ctx.fail(
+                f"Unexpected extra argument {extra[0]!r}. For a table in several files, give their folder, "
+                "or a pattern in quotes: 'parts/*.parquet'."
+            )
+        return extra
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         print(f"kinfold {__version__}")
@@ -50,7 +65,7 @@ def _kinfold(
     """Turn a table into clusters, learn whether they are real, and assign new rows to them."""
 
 
-@app.command()
+@app.command(cls=_OneTable)
 @taking(OPTIONS)
 def fit(table: _Table, options: Options, out: _Folder = None) -> None:
     """Cluster a table, and write a report, labelled rows, a model and a summary."""
@@ -60,7 +75,7 @@ def fit(table: _Table, options: Options, out: _Folder = None) -> None:
         _run_scheduled(table, options, out)
 
 
-@app.command()
+@app.command(cls=_OneTable)
 @taking(ASSIGN_OPTIONS)
 def assign(
     model: _ModelFile,
@@ -89,7 +104,7 @@ def assign(
     show_assignment(assignment, loaded.names, target)
 
 
-@app.command()
+@app.command(cls=_OneTable)
 @taking(INSPECT_OPTIONS)
 def inspect(
     table: _Table,
@@ -108,7 +123,7 @@ def inspect(
         show_inspection(found)
 
 
-@app.command()
+@app.command(cls=_OneTable)
 @taking(COMPARE_OPTIONS)
 def compare(table: _Table, options: Options, out: _Folder = None) -> None:
     """Try methods, scalings and criteria, and write the files of the one that the evidence recommends."""
@@ -125,7 +140,7 @@ def _ledger(name: str, text: str, metavar: str = "COL", **more: Any) -> Any:
     return typer.Option(name, help=text, metavar=metavar, rich_help_panel="The ledger", **more)
 
 
-@app.command()
+@app.command(cls=_OneTable)
 @taking(STUDY_OPTIONS)
 def expenses(
     table: _Table,

@@ -22,7 +22,7 @@ from kinfold.table.parts.schema import Schema, common_schema, conformed, pooled_
 from kinfold.table.source import ReadOptions, Table
 
 _DATA_ROW = re.compile(r"(?<= in data row )[0-9]+(?=[.)])")
-_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 500_000, 5_000, 8_000_000
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLE_BYTES = 500_000, 5_000, 8_000_000, 2**28
 _TASK_SHARE, _MOST_TASK_BYTES = 0.25, 2**28  # of a task's room
 _WORTH_A_TASK = 50_000  # rows
 # Bytes that a task holds for each row, beside copies of its cells: for its labels, and for each feature.
@@ -105,6 +105,8 @@ class Dataset:
     def sample(self, seed: int) -> Sample:
         """One row from each of many equal runs, so every stretch of a sorted table gets its share."""
         size = int(np.clip(_SAMPLE_CELLS // len(self.schema), _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS))
+        while size > _FEWEST_SAMPLE_ROWS and size * self.row_bytes > _SAMPLE_BYTES:  # long texts
+            size = max(size // 2, _FEWEST_SAMPLE_ROWS)
         rng = np.random.default_rng([seed, *b"sample"])
         # The runs differ by a row. In a regular pattern, that would favour some rows of a periodic table.
         count = min(size, self.rows)

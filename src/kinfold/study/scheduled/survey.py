@@ -74,9 +74,10 @@ def survey(numbered: tuple[int, PartFile], options: ReadOptions, folder: Path, r
         rows, head = scan.select(pl.len()).collect().item(), from_polars(scan.head(_PROBED_ROWS).collect())
     if not rows:
         return None
+    notes = next(batches_of(file, options)).notes if options.encoding else head.notes  # that it had no effect
     whole = Stretch(file, file.path, 0, rows)
     return Survey(
-        file, dict(head.frame.schema), [whole], bytes_in_memory(head.frame) / head.frame.height, head.notes
+        file, dict(head.frame.schema), [whole], bytes_in_memory(head.frame) / head.frame.height, notes
     )
 
 

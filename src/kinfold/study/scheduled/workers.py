@@ -120,14 +120,15 @@ def _client(address: str, security: Any) -> Any:
 
 @contextmanager
 def _explained(client: Any, address: str) -> Iterator[None]:
-    """Put the cluster's own failures in words. Dask would wait for ever on one that has no workers."""
+    """Put the cluster's own failures in words. Dask would wait for ever with no worker to run tasks."""
     finished, deserted = threading.Event(), threading.Event()
 
     def watch() -> None:
         seen = time.monotonic()
         while not finished.wait(min(1, _SECONDS_WITHOUT_WORKERS)):
             with suppress(Exception):  # a lost scheduler is the main thread's to report
-                if client.nthreads():
+                workers = client.scheduler_info(n_workers=-1)["workers"].values()
+                if any(each["status"] != "paused" for each in workers):
                     seen = time.monotonic()
                 elif time.monotonic() - seen > _SECONDS_WITHOUT_WORKERS:
                     deserted.set()
@@ -141,8 +142,9 @@ def _explained(client: Any, address: str) -> Iterator[None]:
         cause = error.__cause__ if isinstance(error, InputError) else error
         if deserted.is_set():
             raise InputError(
-                f"The scheduler at {address} has had no worker for {_SECONDS_WITHOUT_WORKERS} seconds. "
-                f"Start some with `dask worker {address}`."
+                f"The scheduler at {address} has had no worker for {_SECONDS_WITHOUT_WORKERS} seconds, "
+                "or only ones paused for want of memory. "
+                f"Start some with `dask worker {address} --memory-limit 2GB`."
             ) from error
         if isinstance(cause, distributed.KilledWorker):
             raise InputError(
@@ -166,11 +168,13 @@ def _check_workers(client: Any, scratch: Scratch) -> None:
             return None, False
         return version, os.access(folder, os.W_OK)
 
-    for address, (version, sees) in client.run(look, str(scratch.path), on_error="ignore").items():
+    found = client.run(look, str(scratch.path), on_error="ignore")
+    found[client.scheduler.address] = client.run_on_scheduler(look, "")[0], True  # it unpacks each task
+    for address, (version, sees) in found.items():
         if version != __version__:
             raise InputError(
-                f"The worker at {address} has {f'kinfold {version}' if version else 'no kinfold'}. "
-                f"Install kinfold {__version__} with the `dask` extra on every worker."
+                f"Dask at {address} has {f'kinfold {version}' if version else 'no kinfold'}. "
+                f"Install kinfold {__version__} with the `dask` extra on the scheduler and every worker."
             )
         if not sees:
             raise InputError(

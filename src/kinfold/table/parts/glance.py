@@ -29,7 +29,7 @@ def bytes_in_memory(frame: pl.DataFrame) -> float:
             total += column.estimated_size()
             continue
         lengths = column.alias("cell").str.len_bytes().cast(pl.Int64)
-        total += _CELL_BYTES * len(column) + lengths.filter(lengths > _INLINE_LETTERS).sum()
+        total += _CELL_BYTES * len(column) + int(lengths.filter(lengths > _INLINE_LETTERS).sum())
     return total
 
 
