@@ -126,6 +126,7 @@ def test_an_extra_brings_all_that_it_needs(install, extra):
     done = install.kinfold(*EXTRAS[extra])
     assert done.returncode == 0, done
     assert "Traceback" not in done.stderr
+    assert "leaked" not in done.stderr
 
 
 @pytest.mark.parametrize("home", ["own", "read-only"])
