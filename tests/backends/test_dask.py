@@ -54,6 +54,19 @@ def test_state_that_does_not_fit_is_dropped_without_changing_a_bit(monkeypatch, 
     assert room / 3 <= cache.CACHE.nbytes <= room
 
 
+def test_a_nearly_full_worker_keeps_no_state(cluster):
+    def set_mark(mark):
+        before, cache._NEARLY_FULL = cache._NEARLY_FULL, mark
+        return before
+
+    usual = min(cluster.run(set_mark, 0.01).values())
+    run = weighted_rows().start(3)
+    run.assign(POINTS[:3], Pace(0))
+    cluster.run(set_mark, usual)
+    assert cached_bytes(cluster) == 0
+    assert run.cost() == pytest.approx(WEIGHTS @ oracle.costs(POINTS, POINTS[:3]).min(axis=1))
+
+
 def test_grouped_bounds_survive_between_tasks():
     points = oracle.blobs(3000, 200, 4)[0]
     fit = kmeans.refine(weighted_rows(1000, points), points[:40], max_iter=6)

@@ -6,16 +6,18 @@ from typing import Any
 from distributed import get_worker
 from distributed.system import MEMORY_LIMIT
 
-# Dask cannot spill this memory, so it must fit between its own marks for spilling and for pausing.
-_SHARE = 0.15
+# Of a worker's memory limit. Dask cannot spill the cache, and pauses for good a worker that stays above 0.8,
+# so a worker that is nearly full keeps nothing. Its passes soon wait on the disk, where pruning saves little.
+_SHARE, _NEARLY_FULL = 0.15, 0.6
 
 
 def _room() -> float:
     try:
-        limit = get_worker().memory_manager.memory_limit
+        worker = get_worker()
     except ValueError:  # a task on the client's own threads
-        limit = None
-    return _SHARE * (limit or MEMORY_LIMIT)
+        return _SHARE * MEMORY_LIMIT
+    limit = worker.memory_manager.memory_limit or MEMORY_LIMIT
+    return _SHARE * limit if worker.monitor.get_process_memory() < _NEARLY_FULL * limit else 0.0
 
 
 class Cache:
