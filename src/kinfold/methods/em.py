@@ -48,7 +48,7 @@ class Gaussians:
     def free_parameters(self) -> int:
         k, d = self.means.shape
         pairs = d * (d + 1) // 2
-        return k - 1 + k * d + {"diag": k * d, "tied": pairs, "full": k * pairs}[self.shape]
+        return int(k - 1 + k * d + {"diag": k * d, "tied": pairs, "full": k * pairs}[self.shape])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +94,10 @@ class Cloud:
             precision = model.whitening[0] @ model.whitening[0].T
             pulls = model.means @ precision
             lengths = np.einsum("ij,ij->j", precision @ self.columns, self.columns)
-        distances = (-2 * pulls) @ self.columns
-        distances += lengths
-        distances += np.einsum("kj,kj->k", pulls, model.means)[:, None]
-        return distances
+        expanded: Array = (-2 * pulls) @ self.columns
+        expanded += lengths
+        expanded += np.einsum("kj,kj->k", pulls, model.means)[:, None]
+        return expanded
 
     def _expect(self, model: Gaussians) -> tuple[float, Array]:
         """The mean log-likelihood, and (k, n) the share of each row that each component takes."""
