@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import cache
 from html import escape
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from plotly.offline import get_plotlyjs
 
 from kinfold.explain import wording
 from kinfold.methods import METHODS
@@ -100,6 +100,5 @@ def _environment() -> Environment:
         "score": _score,
         "shade": palette.effect_colour,
     }
-    plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-    environment.globals |= {"plotly": Markup(plotly), "methods": METHODS}
+    environment.globals |= {"plotly": Markup(get_plotlyjs()), "methods": METHODS}
     return environment
