@@ -21,7 +21,9 @@ def test_parts_read_as_the_one_file_would(table, save_parts, suffix, tmp_path):
     folder = save_parts(table, suffix, name="odd [name]")
     for extra in ("_SUCCESS", ".part-1.crc", "README.md"):
         (folder / extra).write_text("not data")
-    (folder / "out").mkdir()
+    for beside in ("out/labels", "_temporary"):
+        (folder / beside).mkdir(parents=True)
+        getattr(table, f"write_{suffix}")(folder / beside / f"rows.{suffix}")
     (folder / "out" / "model.kinfold").touch()
     getattr(table, f"write_{suffix}")(tmp_path / "one")
     for source in (folder, f"{folder}/part-*", f"{folder}/**/*.{suffix}"):

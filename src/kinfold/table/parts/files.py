@@ -40,6 +40,8 @@ def files_of(source: str | os.PathLike[str]) -> list[PartFile]:
     matches = [root / each for each in glob.glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
     # A pattern that asks for names with a leading underscore gets them.
     wanted = [each for each in matches if pattern.startswith("_") or not _BESIDE_DATA.match(each.name)]
+    if "**" in pattern:  # which searches folders as naming one does
+        wanted = [each for each in wanted if not _lies_aside(each.relative_to(root), root)]
     found = {file.relative_to(root) for match in wanted for file in _within(match)}
     if not found:
         raise InputError(f"No table file is found at {source}. Check the path.")
@@ -71,10 +73,20 @@ def _split(path: Path) -> tuple[Path, str]:
     return root, "*" if root == path else str(path.relative_to(root))
 
 
+def _is_output(folder: Path) -> bool:
+    """The output of an earlier run is no part of the table."""
+    return (folder / "model.kinfold").exists()
+
+
+def _lies_aside(relative: Path, root: Path) -> bool:
+    """Whether a folder on the way down from `root` holds no data, as Spark's _temporary does not."""
+    return any(_BESIDE_DATA.match(each.name) or _is_output(root / each) for each in relative.parents[:-1])
+
+
 def _within(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
-    elif not (path / "model.kinfold").exists():  # the output of an earlier run is no part of the table
+    elif not _is_output(path):
         try:
             entries = [each for each in path.iterdir() if not _BESIDE_DATA.match(each.name)]
         except OSError as error:
