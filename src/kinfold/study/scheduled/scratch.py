@@ -23,7 +23,8 @@ class Scratch:
         try:
             self.path = Path(tempfile.mkdtemp(prefix=".kinfold-", dir=home)).absolute()
         except OSError as error:
-            raise InputError(f"Cannot write to {home}: {error.strerror}. {self.remedy}.") from error
+            place = home or "the temporary directory"
+            raise InputError(f"Cannot write to {place}: {error.strerror}. {self.remedy}.") from error
         self.close = weakref.finalize(self, _remove, self.path)
 
     def keep_until_exit(self) -> None:
