@@ -43,7 +43,7 @@ def choose_automatically(sweep: Sweep, ks: Sequence[int]) -> tuple[int, str]:
 
 def is_drowned(sweep: Sweep, k: int) -> bool:
     """Whether the silhouette is too low to compare ks by, as it is among many columns whatever the gaps."""
-    return _score(sweep, k) < DROWNED
+    return sweep.standing(k) < DROWNED
 
 
 def has_strays(sweep: Sweep, k: int) -> bool:
@@ -71,12 +71,8 @@ def _stray_clusters(sweep: Sweep, k: int) -> Array:
 
 def peaks(sweep: Sweep, ks: Sequence[int]) -> list[int]:
     """The ks whose silhouette is no lower than that of the swept ks beside them."""
-    scores = [-np.inf, *(_score(sweep, k) for k in ks), -np.inf]
+    scores = [-np.inf, *(sweep.standing(k) for k in ks), -np.inf]
     return [k for at, k in enumerate(ks, 1) if scores[at] >= max(scores[at - 1], scores[at + 1])]
-
-
-def _score(sweep: Sweep, k: int) -> float:
-    return sweep.silhouette(k) or 0.0
 
 
 def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
@@ -84,10 +80,10 @@ def _by_gaps(sweep: Sweep, ks: Sequence[int]) -> int | None:
     few = [k for k in ks if k <= FEW or is_drowned(sweep, k)]
     few = [k for k in few if not has_strays(sweep, k)] or few
     merits = {k: _merit(sweep.gaps(k), LIKELY) for k in few if sweep.gaps(k).proved}
-    best = max((_score(sweep, k) for k in few), default=0.0)
+    best = max((sweep.standing(k) for k in few), default=0.0)
     sound = [k for k in merits if _is_supported(sweep, k, best)]
     chosen = max((k for k in sound if merits[k] > 0), key=lambda k: merits[k], default=None)
-    tops = sorted((k for k in peaks(sweep, ks) if k > FEW), key=lambda k: -_score(sweep, k))
+    tops = sorted((k for k in peaks(sweep, ks) if k > FEW), key=lambda k: -sweep.standing(k))
     for top in tops[:2]:
         if not sweep.gaps(top).abundant:
             continue
@@ -115,9 +111,9 @@ def _is_supported(sweep: Sweep, k: int, best: float) -> bool:
         return True
     mass = sweep.partitions[k].mass
     coarser = max(other for other in sweep.partitions if other < k)
-    if mass.min() < SPLINTER * mass.mean() and _score(sweep, k) < _score(sweep, coarser):
+    if mass.min() < SPLINTER * mass.mean() and sweep.standing(k) < sweep.standing(coarser):
         return False
-    return _score(sweep, k) >= best * (0.75 if gaps.links[-1] >= PLAIN else 0.9)
+    return sweep.standing(k) >= best * (0.75 if gaps.links[-1] >= PLAIN else 0.9)
 
 
 def _sharpness(sweep: Sweep, k: int) -> float:
@@ -146,8 +142,8 @@ def _segments(sweep: Sweep, ks: Sequence[int]) -> int:
     fine = SEGMENT_FINE + CHANCE_FINE / len(sweep.matrix)
 
     def merit(k: int) -> float:
-        return _score(sweep, k) * (HALVES_DISCOUNT if k == 2 else 1 - fine * (k - 3))
+        return sweep.standing(k) * (HALVES_DISCOUNT if k == 2 else 1 - fine * (k - 3))
 
     sound = [k for k in ks if not has_strays(sweep, k)]
     useful = [k for k in sound if k <= MOST_SEGMENTS and smallest(k) >= SEGMENT_SHARE]
-    return max(useful or sound or ks, key=merit if useful else lambda k: _score(sweep, k))
+    return max(useful or sound or ks, key=merit if useful else sweep.standing)

@@ -199,9 +199,7 @@ def _alternatives(sweep: Sweep, ks: Sequence[int], k: int) -> tuple[int | None, 
     def best(side: list[int]) -> int | None:
         side = [other for other in side if abs(other - k) > k / 8] or side  # 99 is no alternative to 100
         sound = [other for other in side if not has_strays(sweep, other)] or side
-        return max(
-            sound, key=lambda o: (sweep.silhouette(o) or 0.0) * (1.1 if o in tops else 1), default=None
-        )
+        return max(sound, key=lambda o: sweep.standing(o) * (1.1 if o in tops else 1), default=None)
 
     coarser = [other for other in ks if 1 < other < k]
     if k > FIRST_TOP:  # whoever finds 40 clusters too many will not be content with 35

@@ -15,9 +15,7 @@ class Block:
     column: str
     kind: str  # number, category, date or text
     features: slice
-    observations: int | None = (
-        None  # for the periods of a panel: how many independent rows the table is worth
-    )
+    observations: int | None = None  # for a panel's periods: how many independent rows the table is worth
 
 
 @dataclass(frozen=True, eq=False)

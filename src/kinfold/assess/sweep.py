@@ -87,6 +87,10 @@ class Sweep:
             self._silhouettes[k] = self.score(self.partitions[k].labels)
         return self._silhouettes[k]
 
+    def standing(self, k: int) -> float:
+        """The silhouette for comparing ks, which is 0 where it is undefined."""
+        return self.silhouette(k) or 0.0
+
     def score(self, labels: Array) -> float | None:
         """The mean silhouette of any labelling of the sample."""
         weights, size = self.sample.weights, len(labels)

@@ -44,8 +44,8 @@ def close_in(sweep: Sweep, best: Callable[[], int]) -> None:
 def _best_beyond_first(sweep: Sweep) -> int:
     """The silhouette's highest peak past the first range, where a few coarse clusters cannot outshine it."""
     ks = sorted(sweep.partitions)
-    rising = [k for below, k in pairwise(ks) if k >= FIRST_TOP and _score(sweep, k) > _score(sweep, below)]
-    return max(rising, key=lambda k: _score(sweep, k), default=ks[1])
+    rising = [k for below, k in pairwise(ks) if k >= FIRST_TOP and sweep.standing(k) > sweep.standing(below)]
+    return max(rising, key=sweep.standing, default=ks[1])
 
 
 def _finest_by_gaps(sweep: Sweep) -> int:
@@ -54,14 +54,10 @@ def _finest_by_gaps(sweep: Sweep) -> int:
     return next((k for k in ks if sweep.gaps(k).complete), 1)
 
 
-def _score(sweep: Sweep, k: int) -> float:
-    return sweep.silhouette(k) or 0.0
-
-
 def _crowds_the_edge(sweep: Sweep) -> bool:
     """Whether one of the last ks is the best so far, and owes that to gaps and not to ever smaller cells."""
     ks = sorted(sweep.partitions)[1:]
-    best = max(ks[len(ks) // 2 :], key=lambda k: _score(sweep, k))
+    best = max(ks[len(ks) // 2 :], key=sweep.standing)
     if best not in ks[-2:]:
         return False
     return bool(np.mean(sweep.gaps(best).strength >= LIKELY) >= 0.3)
@@ -69,7 +65,7 @@ def _crowds_the_edge(sweep: Sweep) -> bool:
 
 def _probed_reach(sweep: Sweep, ceiling: int) -> int:
     """Look at far larger ks. From a distance, many small groups pass for one even cloud."""
-    best = max(_score(sweep, k) for k in sweep.partitions)
+    best = max(sweep.standing(k) for k in sweep.partitions)
     # In more dimensions groups cannot tile the space, so the first probe already sees their gaps.
     probes = PROBES if sweep.terrain(1).points.shape[1] <= FLAT_DIMENSIONS else PROBES[:1]
     most = min(len(sweep.matrix) // PROBE_ROWS_PER_CLUSTER, ceiling)

@@ -18,7 +18,7 @@ from kinfold.explain.influence import (
 from kinfold.explain.names import name_clusters
 from kinfold.explain.profiles import profile_of
 from kinfold.explain.projection import project
-from kinfold.explain.result import FEWEST_ROWS, NOISE, Cluster, Explanation, Influence, Profile
+from kinfold.explain.result import FEWEST_ROWS, NOISE, Cluster, Example, Explanation, Influence, Profile
 from kinfold.explain.rows import Membership as Membership
 from kinfold.explain.rules import find_rules
 from kinfold.explain.sample import Sample
@@ -49,18 +49,8 @@ def explain(
     `names` fixes the names of some clusters by id. With `discreet`, no name or level tells of a row or two.
     """
     features = {plan.name: plan.features for plan in columns if plan.used}
-    labels = value_labels or {}
-    sources = {
-        plan.name: Source(
-            plan.name,
-            plan.kind,
-            encoded.values.get_column(plan.name).alias("cell"),
-            labels.get(plan.name, {}),
-            FEWEST_ROWS if discreet else 1,
-        )
-        for plan in columns
-        if plan.used or plan.name in described
-    }
+    profiled = [plan for plan in columns if plan.used or plan.name in described]
+    sources = _sources(profiled, encoded, value_labels or {}, FEWEST_ROWS if discreet else 1)
     titles = titles_of(list(sources))
     ids, sizes, group_of = _groups(membership.labels, encoded.blank)
     everyone = _rows_that_count(order, group_of, encoded, len(ids))
@@ -89,22 +79,16 @@ def explain(
     blanks = sum(
         sources[column].cells.is_null().to_numpy()[sample.rows].astype(int) for column in shown[: len(ranked)]
     )
-    typical = single.typical_rows(spread, sample, np.asarray(blanks))
-    borderline = single.borderline_rows(spread, sample, membership)
-    written = single.examples(
-        [row for rows in typical + borderline for row in rows], shown, cells, membership
-    )
+    typical, borderline = _examples(spread, sample, np.asarray(blanks), membership, shown, cells)
     clusters = tuple(
-        replace(
-            groups[group],
-            rules=rules,
-            typical=tuple(written[row] for row in typical[group]),
-            borderline=tuple(written[row] for row in borderline[group] if row not in typical[group]),
-        )
+        replace(groups[group], rules=rules, typical=typical[group], borderline=borderline[group])
         for group, rules in enumerate(find_rules(facets, profiles, sample, k))
     )
 
     flagged = np.flatnonzero(membership.outlier & ~encoded.blank)
+    oddest = single.oddest_rows(
+        flagged, group_of[flagged], sizes, membership, encoded, spread, cells, features
+    )
     projection = project(spread, sample.weights, features)
     return Explanation(
         clusters=clusters,
@@ -113,11 +97,7 @@ def explain(
         profiles=tuple(profiles),
         described=tuple(outcomes),
         influence=influence,
-        outliers=tuple(
-            single.oddest_rows(
-                flagged, group_of[flagged], sizes, membership, encoded, spread, cells, features
-            )
-        ),
+        outliers=tuple(oddest),
         outlier_count=len(flagged),
         projection=projection,
         scatter=single.scatter_of(sample, spread.rows @ projection.axes.T, membership.labels, ranked, cells),
@@ -128,6 +108,36 @@ def explain(
             *dominance_warnings(influence, spread, features, sample),
             *missingness_warnings(profiles, clusters),
         ),
+    )
+
+
+def _sources(
+    columns: Sequence[ColumnPlan], encoded: Encoded, labels: Mapping[str, Mapping[str, str]], fewest: int
+) -> dict[str, Source]:
+    def source(plan: ColumnPlan) -> Source:
+        cells = encoded.values.get_column(plan.name).alias("cell")
+        return Source(plan.name, plan.kind, cells, labels.get(plan.name, {}), fewest)
+
+    return {plan.name: source(plan) for plan in columns}
+
+
+def _examples(
+    spread: Spread,
+    sample: Sample,
+    blanks: Array,
+    membership: Membership,
+    shown: Sequence[str],
+    cells: single.Cells,
+) -> tuple[list[tuple[Example, ...]], list[tuple[Example, ...]]]:
+    """Return each group's typical rows, and its borderline rows that are not among those."""
+    typical = single.typical_rows(spread, sample, blanks)
+    borderline = single.borderline_rows(spread, sample, membership)
+    wanted = [row for rows in typical + borderline for row in rows]
+    written = single.examples(wanted, shown, cells, membership)
+    others = [[row for row in rows if row not in typical[group]] for group, rows in enumerate(borderline)]
+    return (
+        [tuple(written[row] for row in rows) for rows in typical],
+        [tuple(written[row] for row in rows) for rows in others],
     )
 
 
@@ -142,7 +152,7 @@ def _groups(labels: Array, blank: Array) -> tuple[list[int], list[int], Array]:
 
 def _rows_that_count(order: Array, group_of: Array, encoded: Encoded, n_groups: int) -> Sample:
     weights = np.ones(len(group_of)) if encoded.weights is None else encoded.weights
-    rows = order[((weights > 0) & ~encoded.blank)[order]]
+    rows = order[encoded.has_say[order]]
     return Sample.of(rows, group_of[rows], weights[rows], n_groups)
 
 

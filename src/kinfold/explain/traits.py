@@ -75,9 +75,8 @@ def _findings(profile: Profile, group: int) -> Iterator[Finding]:
         return
     effects = profile.effects[group]
     is_word = profile.aspect == "word"
-    for level in np.argsort(-effects, kind="stable")[
-        : {"word": 3, "range": 1}.get(profile.aspect, 2)
-    ].tolist():
+    most = {"word": 3, "range": 1}.get(profile.aspect, 2)
+    for level in np.argsort(-effects, kind="stable")[:most].tolist():
         # Most words are rare, so a few points can mean twice as common.
         stands_out = is_word and profile.shares[group, level] >= max(0.1, 2 * profile.overall[level])
         if effects[level] >= _MIN_EFFECT or stands_out:

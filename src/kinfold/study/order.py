@@ -15,7 +15,7 @@ def canonical_order(encoded: Encoded, seed: int) -> Array:
     matrix, weights = encoded.matrix, encoded.weights
     direction = np.random.default_rng(0).uniform(1, 2, matrix.shape[1])
     key = np.einsum("ij,j->i", matrix, direction)  # unlike BLAS, rounds a row the same wherever it stands
-    rows = np.flatnonzero(~encoded.blank if weights is None else ~encoded.blank & (weights > 0))
+    rows = np.flatnonzero(encoded.has_say)
     ranks = np.argsort(key[rows]) if weights is None else np.lexsort((weights[rows], key[rows]))
     order: Array = rows[ranks][np.random.default_rng(seed).permutation(len(rows))]
     return order

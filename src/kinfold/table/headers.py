@@ -45,10 +45,9 @@ QUANTITIES = _MEASURES | _words(
     "age at cost date day epoch gdp gross hour income ms population rank revenue salary sales seconds time "
     "timestamp ts value year years yr"
 )
-GLUED_ID = re.compile(
-    r"idn[or]|\w{2,}(?<![aou])(?<!val|hum|lip|sol|rap|cov|rig)(?<!ac|gr|br)(?<!b)id"
-)  # childid, not paid
-GLUED_CODE = re.compile(r"\w{1,8}(?<!en)(?<!de)code?")  # ccode and distcod, not decode
+# childid, ccode and distcod, but not paid or decode.
+GLUED_ID = re.compile(r"idn[or]|\w{2,}(?<![aou])(?<!val|hum|lip|sol|rap|cov|rig)(?<!ac|gr|br)(?<!b)id")
+GLUED_CODE = re.compile(r"\w{1,8}(?<!en)(?<!de)code?")
 _CALENDAR = _words("day hour month period qtr quarter wave week weekday year yr")
 _PROPER = _words("actor artist author city country county director hometown manager owner state town writer")
 _TALLIES = _words("cases count counts freq frequency n")

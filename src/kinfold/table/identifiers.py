@@ -95,15 +95,9 @@ def _by_name(name: str, count: int) -> str | None:
     words = words_in(name)
     if hinted([word for word in words if word != "code"], headers.POSTAL):
         return "postal codes"
-    named = hinted(
-        words,
-        headers.SURE
-        | {
-            word
-            for word in words
-            if headers.ID.fullmatch(word) or (count > _FEW and headers.GLUED_ID.fullmatch(word))
-        },
-    )
+    patterns = (headers.ID, headers.GLUED_ID) if count > _FEW else (headers.ID,)
+    ids = {word for word in words if any(pattern.fullmatch(word) for pattern in patterns)}
+    named = hinted(words, headers.SURE | ids)
     return _BY_NAME if named and not (names_classes(name) and count <= _FEW) else None
 
 

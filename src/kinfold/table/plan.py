@@ -94,6 +94,11 @@ class Encoded:
     warnings: tuple[str, ...]
 
     @property
+    def has_say(self) -> Array:
+        """(n,) bool: the row is not blank and has weight, so a fit learns from it."""
+        return ~self.blank if self.weights is None else ~self.blank & (self.weights > 0)
+
+    @property
     def has_odd_cell(self) -> Array:
         """(n,) bool: the row has a value far outside the training values."""
         flags = np.zeros(len(self.matrix), dtype=bool)

@@ -1,6 +1,6 @@
 """Take the sample's centers on to all rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import getitem
 from typing import Any
 from uuid import uuid4
@@ -39,7 +39,7 @@ class Encoder:
         table = self.reader.read(partition)
         with numbered_as(partition.positions):
             encoded, weights = self.encoding.encode(table, self.reading), self._weights(table)
-        kept = np.flatnonzero(~encoded.blank if weights is None else ~encoded.blank & (weights > 0))
+        kept = np.flatnonzero(replace(encoded, weights=weights).has_say)
         matrix = encoded.matrix if len(kept) == len(encoded.matrix) else encoded.matrix[kept]
         return matrix, None if weights is None else weights[kept], kept
 
