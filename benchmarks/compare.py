@@ -11,7 +11,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks import families, shapes
+from benchmarks import families, printing, shapes
 from kinfold.assess.agreement import adjusted_rand
 from kinfold.study.recommend import rank
 from kinfold.study.trials import Grid, run_grid
@@ -56,8 +56,9 @@ def scores(frame, truth):
 
 def show(name, rows):
     means = np.mean(rows, axis=0)
-    cells = " | ".join(f"{value:.2f}" for value in means)
-    print(f"| {name} | {len(rows)} | {cells} | {means[-2] - means[:-2].max():+.2f} |", flush=True)
+    printing.row(
+        name, len(rows), *(f"{value:.2f}" for value in means), f"{means[-2] - means[:-2].max():+.2f}"
+    )
 
 
 def main():
@@ -65,7 +66,7 @@ def main():
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--each", action="store_true", help="also print a line for each table")
     arguments = parser.parse_args()
-    print(f"| Sets | Tables | {' | '.join(SINGLE)} | Recommended | Best run | Gain |\n{'|---' * 9}|")
+    printing.header("Sets", "Tables", *SINGLE, "Recommended", "Best run", "Gain")
     results = defaultdict(list)
     for part in arguments.part or PARTS:
         for name, frame, truth in PARTS[part]():

@@ -19,6 +19,7 @@ import dask.array as da
 import numpy as np
 from dask_ml.cluster import KMeans as PeerKMeans
 from distributed import Client, LocalCluster, wait
+from printing import header, row
 
 from kinfold import KMeans
 from kinfold.backends import as_rows
@@ -106,7 +107,7 @@ def report(shape, workers, peer_iterations):
         cells = [name, task, f"{ours:.2f} s", f"{cut}{peer:.1f} s", f"{cut}{peer / ours:.1f}x"]
         cells += [f"{memory:.2f} s", f"{ours / memory:.1f}x", " / ".join(str(m.n_iter_) for _, m in runs)]
         cells += [f"{costs[0] / other - 1:+.1e}" for other in costs[1:]]
-        print("|", " | ".join(cells), "|", flush=True)
+        row(*cells)
 
 
 def main():
@@ -117,7 +118,7 @@ def main():
     arguments, workers = parser.parse_args(), thread_count()
     columns = ["Rows", "Task", "kinfold on Dask", "dask-ml", "Speed-up", "kinfold in memory", "Overhead"]
     columns += ["Iterations, in that order", "Cost against dask-ml", "Cost against memory"]
-    print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
+    header(*columns)
     options = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with (
         LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", **options) as local,

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from printing import header, row
 from processes import run
 
 PROGRAMS = {
@@ -66,7 +67,7 @@ def main():
     parser.add_argument("--peer-rows", type=int, default=1_000_000, help="the most rows to give the peer")
     arguments = parser.parse_args()
 
-    print("| rows | text | program | seconds | peak MB | features |\n|---:|---|---|---:|---:|---:|")
+    header("rows", "text", "program", "seconds", "peak MB", "features")
     for n_rows in arguments.rows:
         for text in (False, True):
             with tempfile.TemporaryDirectory() as folder:
@@ -79,8 +80,8 @@ def main():
                         continue
                     python = sys.executable if name == "kinfold" else arguments.peer_python
                     used = run("-c", program, path, python=python)
-                    cells = f"{used.seconds:.2f} | {used.megabytes:,.0f} | {used.output.strip()}"
-                    print(f"| {n_rows:,} | {'yes' if text else 'no'} | {name} | {cells} |", flush=True)
+                    cells = f"{used.seconds:.2f}", f"{used.megabytes:,.0f}", used.output.strip()
+                    row(f"{n_rows:,}", "yes" if text else "no", name, *cells)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from printing import header, row
 from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -78,20 +79,18 @@ def encoded(source, **options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, help="a folder with seeds/ and benchmarks/labelled/")
-    print(f"| table | {' | '.join(SCALES)} |\n|---|{'---:|' * len(SCALES)}")
+    header("table", *SCALES)
     for name, source, label in tables(parser.parse_args().data):
         results = (encoded(source, held_out=(label,), scale=scale) for scale in SCALES)
         scores = (recovered(result.matrix, result.values[label].to_list()) for result in results)
-        print(f"| {name} | {' | '.join(scores)} |", flush=True)
+        row(name, *scores)
 
-    print(
-        "\n| topics | words a text | words of no topic | kinfold | plain TF-IDF |\n|---:|---:|---:|---:|---:|"
-    )
+    header("topics", "words a text", "words of no topic", "kinfold", "plain TF-IDF")
     for n_topics, length, shared in ((3, 5, 0.0), (3, 5, 0.4), (20, 15, 0.4), (10, 60, 0.7)):
         texts, topics = corpus(n_topics, length, shared)
         ours = recovered(encoded(pl.DataFrame({"text": texts})).matrix, topics)
         plain = recovered(TfidfVectorizer().fit_transform(texts), topics)
-        print(f"| {n_topics} | {length} | {shared:.0%} | {ours} | {plain} |", flush=True)
+        row(n_topics, length, f"{shared:.0%}", ours, plain)
 
 
 if __name__ == "__main__":

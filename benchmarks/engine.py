@@ -7,15 +7,14 @@ A peer that is not installed is left out.
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean, mean
 
 import workloads
+from printing import header, row
+from processes import run
 
 PEERS = {
     "sklearn": "sklearn",
@@ -52,27 +51,13 @@ SHAPES = [
 
 
 def child(script, *arguments, **variables):
-    """Run a script in a process of its own, with OpenBLAS free to pick its best kernels."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-    command = [sys.executable, Path(__file__).with_name(script), *arguments]
-    return json.loads(
-        subprocess.check_output(command, env=environment | variables, text=True).splitlines()[-1]
-    )
+    """The JSON that a script prints last, in a process of its own."""
+    return json.loads(run(Path(__file__).with_name(script), *arguments, **variables).output.splitlines()[-1])
 
 
 def race(task, workload, peers):
     names = ["kinfold", *(peer for peer in peers if find_spec(PEERS.get(peer, peer)))]
     return {name: child("contenders.py", task, name, workload) for name in names}
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def milliseconds(results, name):

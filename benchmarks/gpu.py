@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 import torch
+from printing import header, row
 
 SHAPES = [
     (20_000_000, 16, 8),
@@ -94,16 +95,6 @@ def ceilings():
     source, square = torch.rand(2**29, device="cuda"), torch.randn(8192, 8192, device="cuda").half()
     copy, product = timed(source.clone, 9)[0], timed(lambda: square @ square, 9)[0]
     return 2 * source.nbytes / copy, 2 * 8192**3 / product
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    print("|" + "---|" * len(cells))
 
 
 def name(n, d, k):

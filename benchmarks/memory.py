@@ -4,7 +4,7 @@ import tracemalloc
 
 import contenders
 import workloads
-from engine import header, row
+from printing import header, row
 
 header("workload", "input, bytes a row", "30 iterations", "default fit")
 for name in workloads.WORKLOADS:

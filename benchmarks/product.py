@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import workloads
-from engine import header, row
+from printing import header, row
 from processes import run
 
 LEFT_OUT = ["year", "tailnum", "dest", "time_hour", "flight"]

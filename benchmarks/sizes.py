@@ -13,6 +13,7 @@ import time
 import numpy as np
 from k_means_constrained import KMeansConstrained
 
+from benchmarks.printing import header, row
 from kinfold.methods import SizeLimits, fit_method
 
 CASES = [  # rows, columns, k, kind of table, limits as shares of an equal size
@@ -59,18 +60,14 @@ def main():
     most_rows = parser.parse_args().most_rows
     for solver in (ours, theirs):
         solver(table(300, 2, 3, "uneven groups"), 3, 100, 100)
-    print("| Table | k | Sizes | kinfold | k-means-constrained | Speed-up | Cost, against theirs |")
-    print("|---|---|---|---|---|---|---|")
+    header("Table", "k", "Sizes", "kinfold", "k-means-constrained", "Speed-up", "Cost, against theirs")
     for n, d, k, kind, *shares in CASES:
         if n > most_rows:
             continue
         points, limits = table(n, d, k, kind), [share and round(share * n / k) for share in shares]
         (fast, cost), (slow, their_cost) = (measure(solver, points, k, *limits) for solver in (ours, theirs))
-        print(
-            f"| {n:,} x {d}, {kind} | {k} | {SizeLimits(*limits)} | {fast:.3f} s | {slow:.2f} s "
-            f"| {slow / fast:.0f}x | {cost / their_cost - 1:+.2%} |",
-            flush=True,
-        )
+        times = f"{fast:.3f} s", f"{slow:.2f} s", f"{slow / fast:.0f}x"
+        row(f"{n:,} x {d}, {kind}", k, SizeLimits(*limits), *times, f"{cost / their_cost - 1:+.2%}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.families import DATA, FAMILIES, encode, labelled_sets
+from benchmarks.printing import header, row
 from kinfold.assess.agreement import adjusted_rand
 from kinfold.assess.stability import measure_stability
 from kinfold.assess.verdict import judge
@@ -53,16 +54,6 @@ def assess(frame, truth, seed=0):
         (None, None) if truth is None else (len(set(truth)), adjusted_rand(truth[order], clustering.labels))
     )
     return Outcome(choice.k, verdict.name, verdict.hint is not None, *known)
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def share(flags):

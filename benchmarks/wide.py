@@ -12,7 +12,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from engine import header, row
+from printing import header, row
 from processes import run
 
 HERE = Path(__file__).parent
