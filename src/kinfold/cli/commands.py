@@ -92,7 +92,7 @@ def assign(
     from kinfold.cli.display import show_assignment, showing_progress
     from kinfold.expenses.model import load_model
     from kinfold.study.assign import Assignment
-    from kinfold.study.scheduled.entry import ScheduledAssignment
+    from kinfold.study.scheduled.assign_entry import ScheduledAssignment
 
     target = user_path(out)
     with showing_progress() as progress:

@@ -25,9 +25,8 @@ def project(spread: Spread, weights: Array, features: Mapping[str, slice]) -> Pr
     axes, explained = np.zeros((2, rows.shape[1])), [0.0, 0.0]
     for axis, (variance, vector) in enumerate(zip(variances[:-3:-1], vectors.T[:-3:-1], strict=True)):
         if variance > 1e-12 * variances[-1]:
-            axes[axis] = vector * np.sign(
-                vector[abs(vector).round(9).argmax()]
-            )  # a solver's signs are arbitrary
+            # A solver's signs are arbitrary.
+            axes[axis] = vector * np.sign(vector[abs(vector).round(9).argmax()])
             explained[axis] = min(1.0, float(ratio(variance, spread.total.sum())))
     loadings = [_loading(column, axes[:, block]) for column, block in features.items()]
     loadings.sort(key=lambda each: -round(float(np.square(each.weights) @ explained), 9))

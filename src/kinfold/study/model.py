@@ -19,6 +19,7 @@ from kinfold.study.intake import Intake
 from kinfold.study.options import ASSIGN_OPTIONS, Options
 from kinfold.study.placement import Placer
 from kinfold.study.progress import silent
+from kinfold.study.scheduled.assign_entry import ScheduledAssignment
 from kinfold.study.scheduled.labels import scan_parts
 from kinfold.table.encoding import Encoding
 
@@ -50,8 +51,6 @@ class Model(Assignable):
         The options are those of `kinfold assign`. Drift and other notices arrive as `AssignWarning`s.
         With `scheduler`, `out` names a folder for the rows, which then come back as a lazy scan of it.
         """
-        from kinfold.study.scheduled.entry import ScheduledAssignment  # which needs this module
-
         given = Options.parse(options, ASSIGN_OPTIONS)
         if out is not None and given.scheduler is None:
             raise InputError("`out` goes with `scheduler`. Without one, write the frame that is returned.")
