@@ -1,6 +1,6 @@
 """`kinfold fit --scheduler` on a table far larger than the workers' memory: time, and each process's peak.
 
-    python benchmarks/dask_cli.py [--rows 10_000_000 100_000_000] [--workers 2] [--limit 750] [--folder DIR]
+    python benchmarks/dask_cli.py [--rows 10_000_000 100_000_000] [--workers 2] [--limit 500] [--folder DIR]
 
 Each size gets a new `dask scheduler` and `dask worker` on loopback. The full run needs about 18 GB of disk.
 """
@@ -19,6 +19,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import processes
+from printing import header, row
 
 COLUMNS, GROUPS, FILE_ROWS = 8, 6, 1_000_000
 
@@ -90,9 +91,14 @@ def measure(folder, rows, workers, limit):
     assert sum(cluster["size"] for cluster in summary["clusters"]) == summary["rows"] >= rows
     shutil.rmtree(out)
     return (
-        f"| {summary['rows']:,} | {size / 1e9:.2f} GB | {size / (workers * limit * 1e6):.1f} "
-        f"| {summary['k']} | {used.seconds:.0f} s | {peaks} of {limit} MB | {restarts} "
-        f"| {used.megabytes * 2**20 / 1e6:.0f} MB |"
+        f"{summary['rows']:,}",
+        f"{size / 1e9:.2f} GB",
+        f"{size / (workers * limit * 1e6):.1f}",
+        summary["k"],
+        f"{used.seconds:.0f} s",
+        f"{peaks} of {limit} MB",
+        restarts,
+        f"{used.megabytes * 2**20 / 1e6:.0f} MB",
     )
 
 
@@ -100,15 +106,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000, 100_000_000])
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--limit", type=int, default=750, help="MB for each worker")
+    parser.add_argument("--limit", type=int, default=500, help="MB for each worker")
     parser.add_argument("--folder", help="where the table is written; by default the temporary directory")
     given = parser.parse_args()
-    print("| Rows | Parquet | Times the total limit | k | Time | Workers' peaks | Restarts | Client's peak |")
-    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
+    header(
+        "Rows", "Parquet", "Times the total limit", "k", "Time", "Workers' peaks", "Restarts", "Client's peak"
+    )
     with tempfile.TemporaryDirectory(dir=given.folder) as folder:
         (Path(folder) / "parts").mkdir()
         for rows in sorted(given.rows):
-            print(measure(Path(folder), rows, given.workers, given.limit), flush=True)
+            row(*measure(Path(folder), rows, given.workers, given.limit))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,14 @@ def test_parts_read_as_the_one_file_would(table, save_parts, suffix, tmp_path):
         assert_frame_equal(read(source), read(tmp_path / "one"))
 
 
+def test_a_link_to_a_folder_of_the_table_adds_no_rows(tmp_path):
+    (tmp_path / "year=2026").mkdir()
+    (tmp_path / "year=2026" / "a.csv").write_text("x,y\n1,2\n3,4\n")
+    for name in ("latest", "z"):
+        (tmp_path / name).symlink_to("year=2026")
+    assert read(tmp_path).shape == (2, 3)
+
+
 @pytest.mark.parametrize("tiny", ["", "name,city\n", "name,city\nAda,Oslo\n"])
 def test_a_part_too_short_to_show_its_header(tmp_path, tiny):
     (tmp_path / "a.csv").write_text(tiny)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kinfold.arrays import Array
 from kinfold.backends import Metric, as_rows, is_lazy, is_on_gpu, on_host
+from kinfold.backends.kinds import NO_LAZY_SILHOUETTE
 from kinfold.errors import InputError
 
 _METRICS: dict[str, Metric] = {
@@ -20,10 +21,7 @@ _METRICS: dict[str, Metric] = {
 
 def _not_lazy(X: Any) -> Any:
     if is_lazy(X):
-        raise InputError(
-            "The silhouette compares every pair of rows, so it does not run on Dask. "
-            "Compute a sample of the rows and their labels, and pass those."
-        )
+        raise InputError(NO_LAZY_SILHOUETTE)
     return X
 
 

@@ -6,6 +6,11 @@ import numpy as np
 
 from kinfold.errors import InputError
 
+NO_LAZY_SILHOUETTE = (
+    "The silhouette compares every pair of rows, so it does not run on Dask. "
+    "Compute a sample of the rows and their labels, and pass those."
+)
+
 
 def _package(data: Any) -> str:
     return type(data).__module__.partition(".")[0]
@@ -25,7 +30,10 @@ def on_host(data: Any) -> Any:
     """A NumPy copy of data on a GPU; anything else as it is."""
     if not is_on_gpu(data):
         return data
-    return data.get() if _package(data) == "cupy" else data.detach().cpu().numpy()
+    if _package(data) == "cupy":
+        return data.get()
+    data = data.detach().cpu()
+    return (data.float() if data.is_floating_point() and data.itemsize < 4 else data).numpy()
 
 
 def is_resident(data: Any) -> bool:

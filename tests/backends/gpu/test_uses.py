@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -144,14 +145,22 @@ def test_arrays_on_the_card_are_used_in_place_and_answered_in_kind(library, card
     )
     for few in (50, 500):  # sizes at which the search takes other ways
         assert type(KMeans(3, random_state=0).fit(data[:few]).labels_) is type(data)
-    assert KMeans(2, random_state=0).fit(data[:500, ::2]).n_features_in_ == 4
+    strided = data[:500, ::2] if library == "torch" else data[499::-1, ::2]
+    assert KMeans(2, init=points[:2, ::2]).fit(strided).inertia_ == pytest.approx(
+        KMeans(2, init=points[:2, ::2]).fit(points[:500, ::2]).inertia_
+    )
 
 
-def test_tensors_of_other_types_and_on_other_streams(card):
-    points = torch.as_tensor(oracle.blobs(200_000, 8, 6)[0], device=card).half().requires_grad_()
+def test_other_types_streams_and_threads(card):
+    points = torch.as_tensor(oracle.blobs(200_000, 8, 6)[0], device=card).bfloat16().requires_grad_()
     expected = KMeans(6, random_state=0).fit(points.float())
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         np.testing.assert_array_equal(KMeans(6, random_state=0).fit(points).inertia_, expected.inertia_)
+    with torch.device("cuda"):
+        assert KMeans(6, init=points[:6], max_iter=2).fit(points).n_iter_ == 2
+    with ThreadPoolExecutor(4) as pool:
+        costs = pool.map(lambda _: KMeans(6, random_state=0).fit(points).inertia_, range(8))
+    assert set(costs) == {expected.inertia_}
     with pytest.raises(InputError, match="last GPU here"):
         KMeans(2, device="cuda:99").fit(np.eye(3))

@@ -74,7 +74,7 @@ def _size(value: float, manhattan: bool) -> float:
 
 
 @inline
-def _add_exactly(high: Vec, low: Vec, value: Vec) -> tuple[Vec, Vec]:
+def add_exactly(high: Vec, low: Vec, value: Vec) -> tuple[Vec, Vec]:
     """Knuth's two-sum: `low` gathers what rounding takes from `high`."""
     both = high + value
     part = both - high
@@ -112,7 +112,7 @@ def _sparse_cost(rows: Sparse, i: int, centers: Centers, c: int) -> float:
     for at in range(uintp(rows.starts[row]), uintp(rows.starts[row + 1])):
         center = centers.points[c, uint32(rows.columns[at])]
         stored += _size(rows.values[at] - center, rows.manhattan)
-        high, low = _add_exactly(high, low, -_size(center, rows.manhattan))
+        high, low = add_exactly(high, low, -_size(center, rows.manhattan))
     return stored + max(high + low, 0.0)
 
 
@@ -217,10 +217,10 @@ def _fill_sparse_panel(rows: Sparse, centers: Centers, p: int) -> None:
         highs = lows = zeros_for(centers.points)
         for j in range(0, d, width(highs)):
             part = load_first(centers.points, c * d + j, d - j, highs)
-            highs, lows = _add_exactly(highs, lows, absolute(part) if rows.manhattan else part * part)
+            highs, lows = add_exactly(highs, lows, absolute(part) if rows.manhattan else part * part)
         high, low = 0.0, total(lows)
         for lane in range(width(highs)):
-            high, low = _add_exactly(high, low, lane_of(highs, lane))
+            high, low = add_exactly(high, low, lane_of(highs, lane))
         centers.sizes[0, c], centers.sizes[1, c], panel[d, c % panel.shape[1]] = high, low, high + low
 
 

@@ -14,6 +14,7 @@ from kinfold.backends.dask.assignment import DaskAssignment
 from kinfold.backends.dask.holding import checked, hold
 from kinfold.backends.dask.inputs import row_blocks, weight_blocks
 from kinfold.backends.dask.partitions import Partitions
+from kinfold.backends.kinds import NO_LAZY_SILHOUETTE
 from kinfold.backends.protocol import Metric, Nearest, Seeding
 from kinfold.backends.threads import one_thread
 from kinfold.errors import InputError
@@ -123,7 +124,4 @@ class DaskRows:
         return self._lazily("distances", centers, np.empty((0, len(centers)), self.dtype))
 
     def silhouette_means(self, labels: Array) -> tuple[Array, Array]:
-        raise InputError(
-            "The silhouette compares every pair of rows, so it does not run on Dask. "
-            "Compute a sample of the rows and their labels, and pass those."
-        )
+        raise InputError(NO_LAZY_SILHOUETTE)

@@ -11,7 +11,7 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.backends.cpu.simd import double_zeros, load_as, load_first, store, width
 from kinfold.backends.cpu.state import Run
-from kinfold.backends.cpu.storage import Dense, _add_exactly, fetch_row, weight_of
+from kinfold.backends.cpu.storage import Dense, add_exactly, fetch_row, weight_of
 from kinfold.backends.cpu.target import aligned_zeros, padded
 from kinfold.backends.jit import bare_kernel, inline, uint32, uintp
 
@@ -48,11 +48,11 @@ def _count(rows: Dense, sums: Sums, i: int, c: int, sign: int) -> None:
         for j in range(0, d, width(zero)):
             at = c * len(sums.origin) + j
             term = (load_first(rows.values, i * d + j, d - j, zero) - load_as(sums.origin, j, zero)) * weight
-            high, low = _add_exactly(load_as(sums.high, at, zero), load_as(sums.low, at, zero), term)
+            high, low = add_exactly(load_as(sums.high, at, zero), load_as(sums.low, at, zero), term)
             store(sums.high, at, high)
             store(sums.low, at, low)
         held = sums.weights[c]
-        held[0], held[1] = _add_exactly(held[0], held[1], weight)
+        held[0], held[1] = add_exactly(held[0], held[1], weight)
         sums.counts[c] += sign
     mixed = (np.uint64(i) << np.uint64(32) | np.uint64(c)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from kinfold.errors import InputError
 
 _OLDEST = (8, 0)  # the compute capability that Triton supports
 _PIECE_BYTES = 1 << 26
+_RECORDING = Lock()  # PyTorch records one graph at a time
 
 
 def find_card(name: str) -> torch.device:
@@ -67,7 +69,7 @@ def recorded(launches: Callable[[], None], card: torch.device) -> Callable[[], N
     if card.type != "cuda":
         return launches
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.stream(torch.cuda.Stream(card)):
+    with _RECORDING, torch.cuda.stream(torch.cuda.Stream(card)):
         graph.capture_begin(capture_error_mode="thread_local")
         try:
             launches()
@@ -84,7 +86,7 @@ def to_card(array: Array, card: torch.device) -> torch.Tensor:
     step, stream = max(1, _PIECE_BYTES * len(array) // array.nbytes), torch.cuda.current_stream(card)
     for start in range(0, len(array), step):
         part = array[start : start + step]
-        piece = torch.empty(part.shape, dtype=out.dtype, pin_memory=True)
+        piece = torch.empty(part.shape, dtype=out.dtype, device="cpu", pin_memory=True)
         shares = zip(*(np.array_split(side, thread_count()) for side in (piece.numpy(), part)), strict=True)
         run_all(lambda pair: np.copyto(*pair), list(shares))
         stream.synchronize()  # or pieces would pile up
@@ -92,7 +94,13 @@ def to_card(array: Array, card: torch.device) -> torch.Tensor:
     return out
 
 
+def to_numpy(tensor: torch.Tensor) -> Array:
+    """A copy for the caller to keep."""
+    return tensor.to("cpu", copy=True).numpy()
+
+
 def to_host(tensor: torch.Tensor) -> Array:
-    """A copy. Page-locked memory receives it several times faster, but is dear to keep in bulk."""
-    pinned = tensor.is_cuda and 1 << 16 < tensor.nbytes <= _PIECE_BYTES // 2
-    return torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=pinned).copy_(tensor).numpy()
+    """A copy for passing use, in page-locked memory where that arrives several times sooner."""
+    if not (tensor.is_cuda and 1 << 16 < tensor.nbytes <= _PIECE_BYTES // 2):
+        return to_numpy(tensor)
+    return torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True).copy_(tensor).numpy()

@@ -18,11 +18,13 @@ def totals_by_label(masses: torch.Tensor, labels: torch.Tensor, k: int) -> torch
     return whole.new_zeros(copies * k).index_add_(0, places, whole).view(copies, k).sum(0) * unit
 
 
-def draw_by_mass(masses: torch.Tensor, uniforms: torch.Tensor) -> torch.Tensor:
-    running = _whole(masses)[0].cumsum(0)
-    return torch.searchsorted(running, (uniforms * running[-1]).long(), right=True).clamp_(
-        max=len(masses) - 1
-    )
+def running_mass(masses: torch.Tensor) -> torch.Tensor:
+    return _whole(masses)[0].cumsum(0)
+
+
+def draw_by_mass(running: torch.Tensor, uniforms: torch.Tensor) -> torch.Tensor:
+    marks = (uniforms * running[-1]).long()
+    return torch.searchsorted(running, marks, right=True).clamp_(max=len(running) - 1)
 
 
 def draw_in_clusters(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from kinfold.backends.cpu.prepare import as_matrix, check_shape, checked_weights
-from kinfold.backends.gpu.card import find_card, to_card, to_host
+from kinfold.backends.gpu.card import find_card, to_card, to_numpy
 from kinfold.backends.gpu.storage import Storage
 from kinfold.backends.kinds import is_on_gpu, on_host
 from kinfold.errors import InputError
@@ -22,6 +22,11 @@ def _as_floats(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.to(torch.float32 if single else torch.float64).contiguous()
 
 
+def _from_cupy(array: Any) -> torch.Tensor:
+    # PyTorch aborts the process on a negative stride, which CuPy allows.
+    return torch.from_dlpack(array if min(array.strides, default=0) >= 0 else array.copy(order="C"))
+
+
 def take_in(data: Any, weights: Any, device: str) -> tuple[Storage, Callable[[torch.Tensor], Any]]:
     """The rows, and the way to hand over results. Data already on a card stays on that one."""
     hand_over: Callable[[torch.Tensor], Any]
@@ -29,7 +34,7 @@ def take_in(data: Any, weights: Any, device: str) -> tuple[Storage, Callable[[to
         raise InputError("The GPU takes dense rows, not a sparse matrix. Use the device 'cpu' with SciPy's.")
     if is_on_gpu(data):
         is_tensor = isinstance(data, torch.Tensor)
-        values = _as_floats(data.detach() if is_tensor else torch.from_dlpack(data))
+        values = _as_floats(data.detach() if is_tensor else _from_cupy(data))
         card = find_card(f"cuda:{values.device.index or 0}")
         if device not in ("cpu", "cuda") and find_card(device) != card:
             raise InputError(f"The data is on {card}, not on {device!r}. Move it, or use the device 'cuda'.")
@@ -37,7 +42,7 @@ def take_in(data: Any, weights: Any, device: str) -> tuple[Storage, Callable[[to
         hand_over = torch.Tensor.detach if is_tensor else sys.modules["cupy"].from_dlpack
     else:
         card = find_card(device)
-        storage, hand_over = Storage.of(as_matrix(data), card), to_host
+        storage, hand_over = Storage.of(as_matrix(data), card), to_numpy
     if weights is None:
         return storage, hand_over
     weights = to_card(checked_weights(on_host(weights), len(storage.values)), card)

@@ -17,14 +17,14 @@ def padded_columns(d: int) -> int:
     return max(16, next_power_of_2(d)) if d <= LONG_ROW else cdiv(d, 64) * 64
 
 
-def segment_rows(n: int, card: torch.device, waves: int = 8) -> int:
+def segment_rows(n: int, card: torch.device) -> int:
     """Rows to a program: enough to fill tiles when few have work, in enough programs to fill the card."""
-    return min(4096, cdiv(n, processors(card) * waves * 128) * 128) if card.type == "cuda" else 4096
+    return min(4096, cdiv(n, processors(card) * 8 * 128) * 128) if card.type == "cuda" else 4096
 
 
-def streaming(d: int, values: int = 2048, most_columns: int = 128) -> Options:
+def streaming(d: int, values: int = 2048) -> Options:
     """For kernels that read each value once."""
-    columns = min(next_power_of_2(d), most_columns)
+    columns = min(next_power_of_2(d), 128)
     return {"D": d, "ROWS": min(values // columns, 512), "COLUMNS": columns}
 
 

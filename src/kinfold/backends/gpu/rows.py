@@ -15,8 +15,8 @@ from kinfold.backends.cpu.prepare import checked_centers, not_finite
 from kinfold.backends.cpu.rows import CpuRows, draw_rows
 from kinfold.backends.gpu import layout, measuring
 from kinfold.backends.gpu.assignment import GpuAssignment
-from kinfold.backends.gpu.card import launch, to_card, to_host
-from kinfold.backends.gpu.drawing import draw_by_mass
+from kinfold.backends.gpu.card import launch, to_card, to_host, to_numpy
+from kinfold.backends.gpu.drawing import draw_by_mass, running_mass
 from kinfold.backends.gpu.intake import take_in
 from kinfold.backends.gpu.moments import Moments, measure_moments
 from kinfold.backends.gpu.passes import Passes
@@ -85,10 +85,14 @@ class GpuRows:
         weights = self.storage.weights
         return np.ones(len(indices)) if weights is None else to_host(weights[to_card(indices, self.card)])
 
+    @cached_property
+    def _running_weight(self) -> torch.Tensor:
+        return running_mass(self.storage.weights)
+
     def draw(self, count: int, rng: np.random.Generator, replace: bool = True) -> Array:
         weights = self.storage.weights
         if weights is not None and replace:
-            return to_host(draw_by_mass(weights, to_card(rng.random(count), self.card)))
+            return to_host(draw_by_mass(self._running_weight, to_card(rng.random(count), self.card)))
         return draw_rows(self.n, None if weights is None else to_host(weights), count, rng, replace)
 
     def subset(self, indices: Array, weights: Array | None = None) -> CpuRows:
@@ -100,7 +104,7 @@ class GpuRows:
     def sample(self, indices: torch.Tensor, weights: torch.Tensor) -> Rows:
         if len(indices) * self.d <= _HOST_VALUES:
             return self.subset(to_host(indices), to_host(weights))
-        return GpuRows(self.storage.subset(indices, weights), self.metric, to_host)
+        return GpuRows(self.storage.subset(indices, weights), self.metric, to_numpy)
 
     def start(self, k: int, once: bool = False) -> GpuAssignment:
         if self.metric == "manhattan":
@@ -192,11 +196,11 @@ class GpuRows:
 
     def distances(self, centers: Array) -> Any:
         def measure(dtype: torch.dtype) -> Any:
-            home = "cpu" if self.hand_over is to_host else self.card
+            home = "cpu" if self.hand_over is to_numpy else self.card
             out = torch.empty(self.n, len(centers), dtype=self.storage.dtype, device=home)
             for span, table in self._distance_tables(centers, dtype):
                 out[span] = table
-            return out.numpy() if self.hand_over is to_host else self.hand_over(out)
+            return out.numpy() if self.hand_over is to_numpy else self.hand_over(out)
 
         return self._without_overflow(measure, self.safe_dtype, torch.float64)
 

@@ -7,7 +7,7 @@ import torch
 
 from kinfold.arrays import Array
 from kinfold.backends.gpu.card import to_card, to_host
-from kinfold.backends.gpu.drawing import draw_by_mass
+from kinfold.backends.gpu.drawing import draw_by_mass, running_mass
 
 if TYPE_CHECKING:
     from kinfold.backends.gpu.rows import GpuRows
@@ -25,17 +25,20 @@ class GpuSeeding:
         elif power != 1:
             masses = masses.where(rows.weighted(masses) > 0, 0.0)
             masses = ((masses / masses.max()) ** power).where(masses > 0, 0.0)
-        return to_host(draw_by_mass(rows.weighted(masses), to_card(uniforms, rows.card)))
+        return to_host(draw_by_mass(running_mass(rows.weighted(masses)), to_card(uniforms, rows.card)))
 
     def add_best(self, candidates: Array) -> int:
-        rows = self._rows
-        costs = self._costs.new_empty(len(candidates), rows.n)
-        for span, table in rows.cost_tables(rows.storage.take(to_card(candidates, rows.card)).double()):
-            torch.minimum(table.T, self._costs[span], out=costs[:, span])
-        totals = to_host(rows.weighted(costs).sum(1))
-        best = int(totals.argmin())
-        self._total = totals[best]
+        rows, weights, best = self._rows, self._rows.storage.weights, 0
+        points = rows.storage.take(to_card(candidates, rows.card)).double()
+        if len(candidates) > 1:
+            totals = points.new_zeros(len(points))
+            for span, table in rows.cost_tables(points):
+                table.clamp_(max=self._costs[span, None])
+                totals += (table if weights is None else table.mul_(weights[span, None])).sum(0)
+            best = int(totals.argmin())
+        labels = torch.full((rows.n,), best, dtype=torch.int32, device=rows.card)
+        self._costs = torch.minimum(self._costs, rows.squared_gaps(points, labels))
+        self._total = float(rows.weighted(self._costs).sum())
         if not math.isfinite(self._total):
             raise rows.not_finite()
-        self._costs.copy_(costs[best])
         return int(candidates[best])

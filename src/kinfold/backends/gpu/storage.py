@@ -77,9 +77,10 @@ class Storage:
         """Of a few rows: each column's median, and how far the values that differ from it usually do."""
         n = len(self.values)
         some = self.take(torch.arange(0, n, cdiv(n, _TYPICAL_ROWS), device=self.card)).T.contiguous()
-        origin = some.median(1).values.nan_to_num(0.0, 0.0, 0.0)
-        gaps = (some - origin[:, None]).abs()
-        return origin, gaps.masked_fill(gaps == 0, torch.nan).nanmedian(1).values.nan_to_num(0.0, 0.0)
+        origin = some.sort().values[:, some.shape[1] // 2].nan_to_num(0.0, 0.0, 0.0).contiguous()
+        gaps = (some - origin[:, None]).abs().sort(descending=True).values
+        middle = (gaps > 0).sum(1, keepdim=True) // 2
+        return origin, gaps.gather(1, middle)[:, 0].nan_to_num(0.0, 0.0)
 
     @cached_property
     def frame(self) -> Frame:

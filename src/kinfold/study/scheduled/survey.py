@@ -17,7 +17,7 @@ from kinfold.table.parts.glance import bytes_in_memory
 from kinfold.table.parts.reading import batches_of, separator_of
 from kinfold.table.parts.schema import Schema
 from kinfold.table.read.frames import from_polars
-from kinfold.table.read.sources import explained
+from kinfold.table.read.sources import PARQUET, explained
 from kinfold.table.source import ReadOptions, Table
 
 _PROBED_ROWS = 1_000
@@ -63,7 +63,7 @@ def survey(numbered: tuple[int, PartFile], options: ReadOptions, folder: Path, r
             f"A worker finds no file {file.path}. Put the table where every worker has it under that path."
         )
     with explained(file.name), file.path.open("rb") as raw:
-        in_place = raw.read(4) == b"PAR1" and options.sheet is None  # the reader refuses --sheet
+        in_place = raw.read(4) == PARQUET and options.sheet is None  # the reader refuses --sheet
     if not in_place:
         return _staged(file, batches_of(file, options), folder / str(number))
     with explained(file.name):

@@ -42,7 +42,9 @@ def files_of(source: str | os.PathLike[str]) -> list[PartFile]:
     wanted = [each for each in matches if pattern.startswith("_") or not _BESIDE_DATA.match(each.name)]
     if "**" in pattern:  # which searches folders as naming one does
         wanted = [each for each in wanted if not _lies_aside(each.relative_to(root), root)]
-    found = {file.relative_to(root) for match in wanted for file in _within(match)}
+    files = sorted((file for match in wanted for file in _within(match)), key=_is_by_link, reverse=True)
+    # A link such as latest/ is a second way to a folder, and adds no rows.
+    found = {(file.parent.resolve(), file.name): file.relative_to(root) for file in files}.values()
     if not found:
         raise InputError(f"No table file is found at {source}. Check the path.")
     return [PartFile((root / each).absolute(), str(each), _keys(each)) for each in sorted(found, key=_order)]
@@ -93,6 +95,10 @@ def _within(path: Path) -> Iterator[Path]:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
         for entry in entries:
             yield from _within(entry)
+
+
+def _is_by_link(file: Path) -> tuple[bool, int, str]:
+    return any(folder.is_symlink() for folder in file.parents), len(file.parts), str(file)
 
 
 def _order(path: Path) -> tuple[list[int | str], str]:

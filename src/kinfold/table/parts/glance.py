@@ -12,13 +12,13 @@ import polars as pl
 
 from kinfold.table.parts.files import PartFile
 from kinfold.table.read import read_table
+from kinfold.table.read.sources import GZIP, PARQUET, WORKBOOKS
 from kinfold.table.source import ReadOptions, Table
 
 _PLACES, _ROWS_EACH, _BYTES_EACH = 8, 500, 2**17
 _CELL_BYTES = 16  # of a text cell, beside its letters
 _INLINE_LETTERS = 12  # so few lie within those bytes
 _BEST_PACKING = 1_000  # of gzip
-_PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def bytes_in_memory(frame: pl.DataFrame) -> float:
@@ -44,25 +44,25 @@ class Glance:
     @classmethod
     def at(cls, files: Sequence[PartFile]) -> Self | None:
         sizes = {file.path: file.path.stat().st_size for file in files if file.path.is_file()}
-        if not sizes or (magic := _magic(largest := max(sizes, key=sizes.__getitem__))) in _WORKBOOKS:
+        if not sizes or (magic := _magic(largest := max(sizes, key=sizes.__getitem__))) in WORKBOOKS:
             return None
-        if magic == _PARQUET:
+        if magic == PARQUET:
             return cls(largest, magic, sum(_height(path) for path in sizes if _magic(path) == magic))
         return cls(largest, magic, sum(sizes.values()))
 
     def most_cells(self) -> float:
         """A bound that reads no row."""
-        if self.magic == _PARQUET:
+        if self.magic == PARQUET:
             with self.path.open("rb") as file:
                 return self.size * len(pl.read_parquet_schema(file))
-        return self.size / 4 * (_BEST_PACKING if self.magic.startswith(_GZIP) else 1)
+        return self.size / 4 * (_BEST_PACKING if self.magic.startswith(GZIP) else 1)
 
     def rows(self, options: ReadOptions) -> tuple[Table, float]:
         """A few thousand rows from all along the largest file, and the number of rows in the table."""
-        if self.magic == _PARQUET:
+        if self.magic == PARQUET:
             return read_table(_spread_rows(self.path)), self.size
         with self.path.open("rb") as file, tempfile.TemporaryDirectory() as folder:
-            text, used = _packed_head(file) if self.magic.startswith(_GZIP) else _spread_lines(file)
+            text, used = _packed_head(file) if self.magic.startswith(GZIP) else _spread_lines(file)
             (probe := Path(folder, "probe")).write_bytes(text)
             table = read_table(probe, options)
         return table, table.frame.height * self.size / used

@@ -23,6 +23,7 @@ from kinfold.table.read.text import detect_encoding, guess_note, text_blocks
 from kinfold.table.read.workbook import read_sheet
 from kinfold.table.source import ReadOptions, Table
 
+PARQUET, GZIP, WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how files begin
 _PARQUET_BATCH_CELLS = 2_000_000
 # A panic in Polars is no PolarsError, nor even an Exception.
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -88,16 +89,16 @@ def _open(source: object, name: str, options: ReadOptions, *, streamed: bool) ->
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{name} is a pipe or a device, which cannot be read twice. Save it to a file.")
     with path.open("rb") as file:
-        is_gzip = file.read(2) == b"\x1f\x8b"
+        is_gzip = file.read(2) == GZIP
     opener = cast(Callable[[], IO[bytes]], partial(gzip.open if is_gzip else open, path, "rb"))
     with opener() as file:
         magic = file.read(4)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if magic in WORKBOOKS:
         return _not_text(lambda: iter([read_sheet(opener, name, options.sheet)]), name, options)
     _refuse_sheet(name, options)
-    if magic == b"PAR1" and is_gzip:
+    if magic == PARQUET and is_gzip:
         raise InputError(f"{name} is a Parquet file inside a gzip. Unpack it first.")
-    if magic == b"PAR1":
+    if magic == PARQUET:
         return _not_text(partial(_parquet, path, streamed=streamed), name, options)
     return _text(opener, name, options)
 
