@@ -13,6 +13,7 @@ time is a lower bound, marked ">", and its cost is not final. --peer-iterations 
 import argparse
 import statistics
 import time
+import warnings
 from typing import NamedTuple
 
 import dask.array as da
@@ -115,6 +116,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the rows")
     parser.add_argument("--shape", choices=SHAPES, action="append", help="all by default")
     parser.add_argument("--peer-iterations", type=int, default=30, help="in dask-ml's default fit")
+    warnings.filterwarnings("ignore", "Sending large graph")  # dask-ml's, on every iteration
     arguments, workers = parser.parse_args(), thread_count()
     columns = ["Rows", "Task", "kinfold on Dask", "dask-ml", "Speed-up", "kinfold in memory", "Overhead"]
     columns += ["Iterations, in that order", "Cost against dask-ml", "Cost against memory"]

@@ -16,7 +16,13 @@ from distributed.system import MEMORY_LIMIT
 
 from kinfold.errors import InputError
 
-_ROOMY = 0.4  # of a memory limit: rows that take less can all be in memory at once
+_ROOMY = 0.4  # of the spare memory: rows that take less can all be in memory at once
+_IDLE_WORKER_BYTES = 300 * 2**20  # with Dask, Polars and Numba loaded
+
+
+def spare_bytes(worker: dict[str, Any]) -> float:
+    """What a worker's limit leaves for data, from the scheduler's record of it."""
+    return float(worker["memory_limit"] or np.inf) - _IDLE_WORKER_BYTES
 
 
 @contextmanager
@@ -94,7 +100,7 @@ class Cluster:
         groups = []
         for address, numbers in homes.items():
             worker, count = workers.get(address), len(numbers)
-            if worker and sum(nbytes[n] for n in numbers) <= _ROOMY * (worker["memory_limit"] or np.inf):
+            if worker and sum(nbytes[n] for n in numbers) <= _ROOMY * spare_bytes(worker):
                 count = min(count, worker["nthreads"])
             groups += [numbers[first::count] for first in range(count)]
         return groups

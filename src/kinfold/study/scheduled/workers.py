@@ -1,7 +1,6 @@
 """A connection to a scheduler, and running a function on its workers."""
 
 import logging
-import math
 import os
 import pickle
 import threading
@@ -18,6 +17,7 @@ import distributed
 from distributed.comm.core import CommClosedError
 
 from kinfold._version import __version__
+from kinfold.backends.dask.scheduling import spare_bytes
 from kinfold.backends.threads import one_thread
 from kinfold.errors import InputError
 from kinfold.study.progress import Progress
@@ -28,7 +28,6 @@ Answer = TypeVar("Answer")
 
 _CONNECTING_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 60  # long enough for one to be started, or started again
-_IDLE_WORKER_BYTES = 300 * 2**20  # with Dask, Polars and Numba loaded
 _LEAST_ROOM = 64 * 2**20
 
 
@@ -83,9 +82,7 @@ def connected(scheduler: Any, scratch: Scratch, progress: Progress) -> Iterator[
         client.wait_for_workers(1)
         _check_workers(client, scratch)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        spare = (
-            ((each["memory_limit"] or math.inf) - _IDLE_WORKER_BYTES) / each["nthreads"] for each in workers
-        )
+        spare = (spare_bytes(each) / each["nthreads"] for each in workers)
         room = max(min(spare, default=0), _LEAST_ROOM)
         yield Workers(client, scratch, progress, sum(each["nthreads"] for each in workers) or 1, room)
 
