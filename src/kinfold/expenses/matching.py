@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from kinfold.table.features.words import UNSPACED
+from kinfold.table.features.words import UNSPACED, beyond_ascii
 from kinfold.table.parse.cells import by_distinct
 
 # Digits and marks end a word, because card statements run them together: STARBUCKS#0412, UBER_EATS.
@@ -14,8 +14,12 @@ _EDGE = rf"[\P{{L}}{UNSPACED}]"
 
 def folded(cells: pl.Series) -> pl.Series:
     """Lower case, no accents, single spaces."""
-    plain = cells.str.normalize("NFKD").str.replace_all(r"[\x{300}-\x{36f}]", "").str.normalize("NFC")
-    return plain.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    plain = beyond_ascii(cells, _without_accents).str.to_lowercase()
+    return plain.str.replace_all(r"\s{2,}|[\s--[ ]]", " ").str.strip_chars()
+
+
+def _without_accents(cells: pl.Series) -> pl.Series:
+    return cells.str.normalize("NFKD").str.replace_all(r"[\x{300}-\x{36f}]", "").str.normalize("NFC")
 
 
 def first_word(texts: pl.Series, words: Sequence[str]) -> pl.Series:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ _TALLEST = 2.0  # a column that nearly always says the same must not be blown up
 _DIMENSIONS, _DIMENSIONS_ALONE = 16, 64
 _MOST_WORDS = 30_000
 _FITTED_TEXTS, _FITTED_CHARACTERS = 20_000, 20_000_000
-_CHARACTERS_AT_ONCE = 4_000_000
+_CHARACTERS_AT_ONCE = 2_000_000
 _SOLVED_WHOLE = 200  # rows or columns, up to which a full SVD is the quicker
 
 
@@ -81,18 +82,37 @@ class TextCoder:
         return tuple(f": topic {number + 1}" for number in range(len(self.average)))
 
     def encode(self, values: pl.Series) -> Block:
-        texts, lines = factorize(values)
+        texts, lines = _one_by_one(values) if mostly_distinct(values) else factorize(values)
         table = np.zeros((len(texts) + 1, len(self.average)))
         silent = np.ones(len(table), dtype=bool)
+        table[-1] = self.average * self.height
         batches = np.cumsum(texts.str.len_bytes().to_numpy() + 100, dtype=np.int64) // _CHARACTERS_AT_ONCE
         edges = np.flatnonzero(np.diff(batches, prepend=-1, append=-1))
         for start, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
             rows = self.source.rows(texts[start:stop])
-            table[start:stop] = _unit_rows(rows @ self.projection)
+            self._place(rows @ self._precise_projection, table[start:stop])
             silent[start:stop] = np.diff(rows.indptr) == 0
-        table[~table.any(axis=1)] = self.average
-        table *= self.height
         return Block(table, silent[lines], lines)
+
+    @cached_property
+    def _precise_projection(self) -> Array:
+        return self.projection.astype(np.float64)
+
+    def _place(self, points: Array, out: Array) -> None:
+        lengths = _lengths(points)
+        np.multiply(points, self.height / np.where(lengths > 0, lengths, 1.0)[:, None], out=out)
+        out[lengths == 0] = self.average * self.height
+
+
+def mostly_distinct(values: pl.Series) -> bool:
+    """Whether so few texts repeat that finding them would cost more than it saves."""
+    return 2 * cast(int, values.approx_n_unique()) > len(values)
+
+
+def _one_by_one(values: pl.Series) -> tuple[pl.Series, Array]:
+    """Like `factorize`, with every text taken as different from the others."""
+    texts, present = values.drop_nulls(), values.is_not_null().to_numpy()
+    return texts, np.where(present, present.cumsum() - 1, len(texts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +151,18 @@ def fit_text(
     return replace(coder, height=min(float(np.sqrt(_VARIANCE / variance)), _TALLEST)), treatment
 
 
+def _tally(values: pl.Series, weights: Array | None) -> tuple[pl.Series, Array]:
+    """The sorted distinct texts, and the weight of each."""
+    if weights is None and mostly_distinct(values):
+        runs = values.drop_nulls().sort().rle().struct
+        return runs["value"], runs["len"].to_numpy().astype(np.float64)
+    texts, lines = factorize(values)
+    return texts, total_by(lines, weights, len(texts))
+
+
 def _sample(values: pl.Series, weights: Array | None) -> tuple[pl.Series, Array]:
     """Distinct texts with weights that stand for the whole column, drawn by content (priority sampling)."""
-    texts, lines = factorize(values)
-    counts = total_by(lines, weights, len(texts))
+    texts, counts = _tally(values, weights)
     size = min(_FITTED_TEXTS, max(2000, int(_FITTED_CHARACTERS / texts.str.len_bytes().to_numpy().mean())))
     if len(texts) <= size:
         return texts, counts
@@ -229,5 +257,9 @@ def _main_directions(rows: Sparse, counts: Array, dimensions: int) -> tuple[Arra
 
 def _unit_rows(points: Array) -> Array:
     """Rows scaled to length 1; zeros stay zeros."""
-    lengths = np.sqrt(np.square(points).sum(axis=1, keepdims=True))
+    lengths = _lengths(points)[:, None]
     return np.asarray(np.divide(points, lengths, out=np.zeros_like(points), where=lengths > 0))
+
+
+def _lengths(points: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", points, points)))

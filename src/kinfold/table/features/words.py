@@ -1,6 +1,7 @@
 """Text to words, and words to counts."""
 
 import re
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,11 +27,18 @@ STOP_WORDS = re.findall(
 )
 
 
+def beyond_ascii(texts: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`convert(texts)`, for a slow function that takes each text by itself and leaves ASCII as it is."""
+    places = (~_is_ascii(texts)).arg_true()
+    return texts.clone().scatter(places, convert(texts.gather(places))) if len(places) else texts
+
+
 def words_of(texts: pl.Series) -> pl.DataFrame:
     """One line for each occurrence of a word: `text`, an index into `texts`, and `word`."""
-    frame = texts.str.normalize("NFKC").str.to_lowercase().to_frame("word").with_row_index("text")
+    normal = beyond_ascii(texts, lambda some: some.str.normalize("NFKC"))
+    frame = normal.str.to_lowercase().to_frame("word").with_row_index("text")
     word = pl.col("word")
-    runs = _exploded(frame, word.str.extract_all(f"[{UNSPACED}]+"))
+    runs = _exploded(frame.filter(~_is_ascii(normal)), word.str.extract_all(f"[{UNSPACED}]+"))
     return pl.concat(
         [
             _exploded(frame, word.str.extract_all(_WORD)),
@@ -58,6 +66,10 @@ def inverse_frequencies(frequencies: Sparse, weights: Array) -> Array:
     holders = weights @ (frequencies > 0)
     rarest = holders[holders > 0].min(initial=weights.sum())
     return np.asarray(1 + np.log((1 + weights.sum()) / (1 + np.maximum(holders, rarest))))
+
+
+def _is_ascii(texts: pl.Series) -> pl.Series:
+    return texts.str.len_bytes() == texts.str.len_chars()
 
 
 def _exploded(frame: pl.DataFrame, lists: pl.Expr) -> pl.DataFrame:
