@@ -63,9 +63,10 @@ def consensus(
     meanings = tuple(match_labels(entry.overlap[:-1, :-1].T).astype(np.int32) for entry in refits)
     voters = Ensemble(tuple(entry.rule for entry in refits), meanings, clustering.k)
     rule = Vote(clustering.assigner.centers, clustering.assigner.metric, voters)
-    moved = np.count_nonzero(rule.labels(matrix) != clustering.labels)
+    labels = rule.labels(matrix)
+    moved = np.count_nonzero(labels != clustering.labels)
     note = f"Each row's cluster is the vote of {count} refits, which moved {moved:,} of {len(matrix):,} rows."
-    found = Found(rule, (*clustering.notes, note), clustering.dendrogram)
+    found = Found(rule, (*clustering.notes, note), clustering.dendrogram, labels)
     voted = Clustering.of(clustering.method, found, matrix, weights)
     if voted.k == clustering.k:
         return voted

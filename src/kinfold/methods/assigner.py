@@ -62,7 +62,7 @@ class Assigner(ABC):
 
     def labels(self, matrix: Array) -> Array:
         """Return each row's cluster, or NOISE."""
-        return by_blocks(lambda block: self.scores(block).argmin(axis=1).astype(np.int32), matrix, self.k)
+        return by_blocks(lambda block: self._decide(block, self.scores(block)), matrix, self.k)
 
     def assign(self, matrix: Array) -> Nearest:
         """Return each row's cluster and runner-up, and its distances to their centers.
@@ -76,8 +76,14 @@ class Assigner(ABC):
         """Return (rows, k) distances to the centers."""
         return np.asarray(as_rows(block, metric=self.metric).distances(self.centers), dtype=np.float64)
 
+    def _decide(self, block: Array, scores: Array) -> Array:
+        """The labels of rows whose scores are at hand."""
+        labels: Array = scores.argmin(axis=1).astype(np.int32)
+        return labels
+
     def _rank(self, block: Array) -> Array:
-        labels, scores, distances = self.labels(block), self.scores(block), self.distances(block)
+        scores, distances = self.scores(block), self.distances(block)
+        labels = self._decide(block, scores)
         rows, placed = np.arange(len(block)), labels != NOISE
         scores[rows[placed], labels[placed]] = np.inf
         runner_up = scores.argmin(axis=1)

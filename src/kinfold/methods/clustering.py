@@ -86,11 +86,12 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A method's answer, before its rule is applied to every row."""
+    """A method's answer, before its clusters are put in order."""
 
     assigner: Assigner
     notes: tuple[str, ...] = ()
     dendrogram: Dendrogram | None = None
+    labels: Array | None = None  # what the rule says of every row, if it has been asked already
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +116,7 @@ class Clustering:
     def of(cls, method: str, found: Found, matrix: Array, weights: Array | None) -> Self:
         """Label every row by the rule itself, so that fitting and assigning cannot differ."""
         assigner, tree = found.assigner, found.dendrogram
-        labels = assigner.labels(matrix)
+        labels = assigner.labels(matrix) if found.labels is None else found.labels
         ordered = cls(method, assigner, labels, 0.0, found.notes, tree).largest_first(weights)
         # Asked again, because renumbering can settle an exact tie the other way.
         nearest = ordered.assigner.assign(matrix)

@@ -30,14 +30,14 @@ class Ensemble:
     def confidence(self, matrix: Array, labels: Array) -> Array:
         """Return the share of refits that give each row the label it has, noise included."""
         ballots = by_blocks(self.ballots, matrix, len(self.members))
-        share: Array = np.count_nonzero(ballots == labels[:, None], axis=1) / len(self.members)
+        share: Array = _votes_for(labels.astype(ballots.dtype)[:, None], ballots) / len(self.members)
         return share
 
     def ballots(self, block: Array) -> Array:
         """Return the (rows, members) clusters that the members vote for."""
         ballots = np.empty((len(self.members), len(block)), dtype=np.int16)
         for ballot, member, meaning in zip(ballots, self.members, self.meanings, strict=True):
-            ballot[:] = np.append(meaning, NOISE)[member.labels(block)]
+            np.append(meaning, NOISE).astype(ballot.dtype).take(member.labels(block), out=ballot, mode="wrap")
         return ballots.T
 
     def renumbered(self, order: Array) -> Self:
@@ -82,12 +82,10 @@ class Vote(Assigner):
     voters: Ensemble
 
     def scores(self, block: Array) -> Array:
-        votes = np.zeros((len(block), self.k + 1))  # the last column takes the votes for noise
-        for ballot in self.voters.ballots(block).T:
-            votes[np.arange(len(block)), ballot] += 1
-        distances = self.distances(block)
+        ballots, distances = self.voters.ballots(block), self.distances(block)
+        votes = np.column_stack([_votes_for(cluster, ballots) for cluster in range(self.k)])
         tie_break = distances / (2 * distances.max(axis=1, keepdims=True) + np.finfo(float).tiny)
-        scores: Array = tie_break - votes[:, : self.k]
+        scores: Array = tie_break - votes
         return scores
 
     def renumbered(self, order: Array) -> Self:
@@ -102,6 +100,11 @@ class Vote(Assigner):
         centers, metric = cls._read_centers(stored)
         voters = Ensemble.from_stored(stored.part("voters", stored.field("voters")), len(centers))
         return cls(centers, metric, voters)
+
+
+def _votes_for(clusters: Array | int, ballots: Array) -> Array:
+    votes: Array = (ballots == clusters).sum(axis=1, dtype=np.uint8)  # a byte holds _MOST_MEMBERS
+    return votes
 
 
 def assigner_from_data(data: object, arrays: Mapping[str, Array], dimensions: int) -> Assigner:

@@ -9,6 +9,8 @@ from kinfold.arrays import Array
 from kinfold.methods.assigner import Assigner
 from kinfold.methods.stored import Data, Stored
 
+_CACHED_CELLS = 2**15
+
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Assigner):
@@ -21,10 +23,20 @@ class Mixture(Assigner):
 
     def scores(self, block: Array) -> Array:
         scores = np.empty((len(block), self.k))
-        for component, (mean, whitening) in enumerate(zip(self.centers, self.whitening, strict=True)):
-            standard = (block - mean) @ whitening if whitening.ndim == 2 else (block - mean) * whitening
-            scores[:, component] = np.einsum("ij,ij->i", standard, standard)
-        surprise: Array = scores / 2 - self.log_heights
+        step = max(256, _CACHED_CELLS // block.shape[1])
+        for start in range(0, len(block), step):
+            columns = np.array(block[start : start + step].T, np.float64, order="C")
+            scores[start : start + step] = self._surprise(columns).T
+        return scores
+
+    def _surprise(self, columns: Array) -> Array:
+        """(k, rows) from (d, rows): with few features, passes along the rows are several times as fast."""
+        squares = np.empty((self.k, columns.shape[1]))
+        for mean, whitening, out in zip(self.centers, self.whitening, squares, strict=True):
+            offsets = columns - mean[:, None]
+            standard = whitening.T @ offsets if whitening.ndim == 2 else offsets * whitening[:, None]
+            np.einsum("ij,ij->j", standard, standard, out=out)
+        surprise: Array = squares / 2 - self.log_heights[:, None]
         return surprise
 
     def renumbered(self, order: Array) -> Self:

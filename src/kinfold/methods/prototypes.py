@@ -37,6 +37,9 @@ class Prototypes(Assigner):
     def labels(self, matrix: Array) -> Array:
         return by_blocks(self._labels, matrix, 1)
 
+    def _decide(self, block: Array, scores: Array) -> Array:
+        return self._labels(block)
+
     def _labels(self, block: Array) -> Array:
         point = as_rows(block).nearest(self.points)
         labels: Array = self.owners[point]
