@@ -1,5 +1,6 @@
 """How far two labellings of the same rows agree."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,16 +33,14 @@ def adjusted_rand(first: Array, second: Array, weights: Array | None = None) -> 
     """
     row_of, column_of = _codes(np.asarray(first)), _codes(np.asarray(second))
     cell_of = _codes(row_of * (int(column_of.max()) + 1) + column_of)
-    mass = np.ones(len(row_of)) if weights is None else np.asarray(weights, dtype=np.float64)
+    cells = np.bincount(cell_of, weights).astype(np.float64)
+    groups = (cells, np.bincount(row_of, weights), np.bincount(column_of, weights))
     # A row does not pair with itself, and a fraction of a row holds no pair at all.
-    self_pairs = float((mass * np.minimum(mass, 1)).sum())
-    both, in_first, in_second = (
-        float(np.square(np.bincount(group, mass)).sum()) - self_pairs
-        for group in (cell_of, row_of, column_of)
-    )
-    if np.isclose(2 * both, in_first + in_second, rtol=1e-14, atol=0):
+    self_pairs = len(row_of) if weights is None else float(np.sum(weights * np.minimum(weights, 1.0)))
+    both, in_first, in_second = (float(np.square(sizes).sum()) - self_pairs for sizes in groups)
+    if math.isclose(2 * both, in_first + in_second, rel_tol=1e-14):
         return 1.0
-    by_chance = in_first * in_second / (float(mass.sum()) ** 2 - self_pairs)
+    by_chance = in_first * in_second / (float(cells.sum()) ** 2 - self_pairs)
     return (both - by_chance) / ((in_first + in_second) / 2 - by_chance)
 
 
@@ -67,7 +66,7 @@ def match_labels(counts: Array) -> Array:
 
 def _codes(labels: Array) -> Array:
     """Number labels from 0, with gaps allowed: cluster ids need no sorting."""
-    if labels.dtype.kind == "i" and int(labels.max()) - int(labels.min()) <= 4 * len(labels):
-        shifted: Array = labels.astype(np.int64) - labels.min()
+    if labels.dtype.kind == "i" and int(labels.max()) - (least := int(labels.min())) <= 4 * len(labels):
+        shifted: Array = np.subtract(labels, least, dtype=np.int64)
         return shifted
     return np.unique(labels, return_inverse=True)[1]

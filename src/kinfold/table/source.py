@@ -9,6 +9,7 @@ import polars as pl
 
 from kinfold.errors import InputError
 from kinfold.table.parse.clues import Clues, clues_of
+from kinfold.table.parse.formats import Kind, Parsed
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Table:
     def cells(self, column: str) -> pl.Series:
         """One column, under a name that is safe in any Polars call."""
         return self.frame.get_column(column).alias("cell")
+
+    @cached_property
+    def detected(self) -> dict[tuple[str, ReadOptions, Kind | None], Parsed]:
+        """What `detect_column` has found so far. A comparison asks again for each scaling."""
+        return {}
 
     @cached_property
     def clues(self) -> Mapping[str, Clues]:

@@ -25,6 +25,12 @@ def detect_column(table: Table, name: str, options: ReadOptions, kind: Kind | No
 
     Nothing is raised, so that a column nobody uses cannot stop a run: see `Parsed.problem`.
     """
+    if (name, options, kind) not in table.detected:
+        table.detected[name, options, kind] = _detect(table, name, options, kind)
+    return table.detected[name, options, kind]
+
+
+def _detect(table: Table, name: str, options: ReadOptions, kind: Kind | None) -> Parsed:
     column = _column(table, name, options, None)
     reading = _read_as(kind, column) if kind else _best_reading(column)
     reading = replace(reading, format=replace(reading.format, missing=column.missing))
