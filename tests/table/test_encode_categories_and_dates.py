@@ -52,6 +52,17 @@ def test_a_new_level_is_counted_and_favours_no_known_one():
     assert not np.array_equal(west, rare)
 
 
+def test_a_row_is_encoded_alike_beside_familiar_and_unfamiliar_spellings():
+    trained = {"region": ["North", "south", "east"] * 100, "x": np.linspace(0, 1, 300)}
+    encoding, regions = fit(trained)[0], ["south", None, "North", "east"]
+    familiar = encode(encoding, {"region": regions, "x": [None] * 3 + [0.5]})
+    mixed = encode(encoding, {"region": [*regions, "NORTH"], "x": [None] * 3 + [0.5] * 2})
+    np.testing.assert_array_equal(familiar.matrix, mixed.matrix[:4])
+    assert familiar.blank.tolist() == mixed.blank[:4].tolist() == [False, True, False, False]
+    assert familiar.values.equals(mixed.values.head(4))
+    assert not familiar.unseen
+
+
 def test_blanks_are_counted_and_a_blank_row_is_marked():
     rng = np.random.default_rng(0)
     points, truth = blobs(rng, [(0, 0, 0, 0), (8, 8, 0, 0), (0, 4, 8, 8)], 200)

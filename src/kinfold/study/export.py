@@ -77,9 +77,9 @@ def _flat(cells: pl.Series) -> pl.Series:
 
 def _defused(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run."""
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or not (is_suspect := cells.str.contains(_FORMULA)).any():
         return cells
-    suspects = cells.str.contains(_FORMULA).arg_true()
+    suspects = is_suspect.arg_true()
     risky = suspects.filter(~cells.gather(suspects).str.contains(_AMOUNT))
     return cells if risky.is_empty() else cells.clone().scatter(risky, "'" + cells.gather(risky))
 

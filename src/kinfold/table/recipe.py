@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,7 @@ from kinfold.table.features.categories import CategoryCoder, Levels, numbers_as_
 from kinfold.table.features.dates import DateCoder
 from kinfold.table.features.numbers import NumberCoder
 from kinfold.table.features.ranks import RankCoder
-from kinfold.table.features.text import TextCoder
+from kinfold.table.features.text import TextCoder, mostly_distinct
 from kinfold.table.parse.formats import Format
 from kinfold.table.plan import LARGEST_WEIGHT, Kind, OddCells
 from kinfold.table.slicing import SLICE_ROWS, slices
@@ -60,6 +59,8 @@ class Recipe:
         """Return the parsed values as profiles should show them, and their features."""
         if not isinstance(self.coder, CategoryCoder):
             return values, self.coder.encode(values)
+        if values.dtype == pl.String and (block := self.coder.encode_familiar(values)):
+            return values, block
         found = levels_of(values, None)
         return self.coder.spelt(found), self.coder.encode(found)
 
@@ -83,7 +84,7 @@ class Recipe:
     def _works_row_by_row(self, values: pl.Series) -> bool:
         """Repeated texts are encoded once for the whole column, which saves nothing when most differ."""
         if isinstance(self.coder, TextCoder):
-            return 2 * cast(int, values.approx_n_unique()) > len(values)
+            return mostly_distinct(values)
         return isinstance(self.coder, NumberCoder | DateCoder)
 
 

@@ -64,6 +64,15 @@ class CategoryCoder:
     def labels(self) -> tuple[str, ...]:
         return tuple(f"={level}" for level in self.levels)
 
+    def encode_familiar(self, values: pl.Series) -> Block | None:
+        """The usual case, which needs no folding. None unless each cell is blank or spelt as in training."""
+        codes = values.cast(self._spellings, strict=False).to_physical()
+        if codes.null_count() > values.null_count():
+            return None
+        width = len(self.levels)
+        lines = codes.fill_null(width).to_numpy()
+        return Block(self._table(), codes.is_null().to_numpy(), np.where(lines < width, lines, width + 1))
+
     def encode(self, found: Levels) -> Block:
         width = len(self.levels)
         rare, neutral = width, width + 1
@@ -95,6 +104,10 @@ class CategoryCoder:
         """The features of each level, then of a rare one, then of a blank."""
         width = len(self.levels)
         return np.vstack([np.eye(width), np.zeros(width), self.shares], dtype=np.float64) * _HEIGHT
+
+    @cached_property
+    def _spellings(self) -> pl.Enum:
+        return pl.Enum(self.levels + self.echoes)
 
     @cached_property
     def _line_of(self) -> dict[str, int]:

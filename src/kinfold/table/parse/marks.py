@@ -17,6 +17,8 @@ _FEW_LEVELS = 10
 
 def unmarked(written: pl.Series, bare: pl.Series, stored_unit: str | None) -> tuple[pl.Series, str]:
     """The cells without such marks, and the unit that records them. `bare` holds the other cells' values."""
+    if written.is_empty():  # spares the compiling of a large pattern
+        return written, ""
     marked = written.str.contains(f"{_CREDIT}|{_DEBIT}|{_FLAGGED}|{_BOUND}|{_ANCHOR}")
     if not marked.any():
         return written, ""

@@ -26,9 +26,7 @@ def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Calla
                 size = BLOCK_CHARACTERS
                 while block := file.read(size):
                     block = (block + file.readline(MAX_LINE_CHARACTERS)).removeprefix("\ufeff")
-                    # Each block costs a little for every column, so long lines get larger blocks.
-                    line = len(block) - block.rfind("\n", 0, -1)
-                    size = BLOCK_CHARACTERS * min(max(1, line // 256), 32)
+                    size = _block_size(block[block.rfind("\n", 0, -1) + 1 :])
                     yield block if block.endswith("\n") else _last_line(block, file, name)
             except UnicodeError as error:
                 raise InputError(
@@ -37,6 +35,16 @@ def text_blocks(opener: Callable[[], IO[bytes]], name: str, codec: str) -> Calla
                 ) from None
 
     return blocks
+
+
+def _block_size(line: str) -> int:
+    """Each block costs a little for every column, so lines of many cells, and long ones, get larger blocks.
+
+    Memory goes by cells, so the first kind never get more of them than a block of single characters has.
+    """
+    cells = 1 + sum(map(line.count, ",;|\t "))
+    wide = min(cells // 10, len(line) // (2 * cells), 4)
+    return BLOCK_CHARACTERS * max(1, wide, min(len(line) // 256, 32))
 
 
 def _last_line(block: str, file: IO[str], name: str) -> str:
