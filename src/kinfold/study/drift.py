@@ -178,7 +178,7 @@ def _cuts(features: Array, columns: Sequence[ColumnPlan]) -> Array:
 def _above(matrix: Array, cuts: Array) -> Array:
     """One sort of each feature is several times faster than a pass over the matrix for each cut."""
     below = [np.sort(feature).searchsorted(own, "right") for feature, own in zip(matrix.T, cuts, strict=True)]
-    return len(matrix) - np.array(below)
+    return np.asarray(len(matrix) - np.array(below))
 
 
 def _is_blank(column: ColumnPlan, encoded: Encoded) -> Array:
