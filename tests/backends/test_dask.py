@@ -13,7 +13,7 @@ import pytest
 
 from kinfold import InputError, kmeans
 from kinfold.backends import as_rows
-from kinfold.backends.dask import cache
+from kinfold.backends.dask import cache, scheduling
 from kinfold.backends.dask.partitions import Partitions
 from kinfold.backends.protocol import Pace
 from tests import oracle
@@ -103,6 +103,19 @@ def test_a_killed_worker_changes_nothing(cluster, monkeypatch):
         assert_same_bits(kmeans.refine(weighted_rows(), POINTS[:7], max_iter=10), expected)
         cluster.wait_for_workers(2, timeout=120)
     assert cluster.run(os.getpid) != before
+
+
+def test_passes_that_skip_the_scheduler_give_its_bits(cluster, monkeypatch):
+    answers, run_directly = [], scheduling.run_directly
+    monkeypatch.setattr(
+        scheduling, "run_directly", lambda *given: answers.append(run_directly(*given)) or answers[-1]
+    )
+    direct = kmeans.refine(as_rows(da.from_array(POINTS, chunks=(7000, -1))), POINTS[:7], max_iter=5)
+    assert len(answers) == 6 and all(answers)
+    monkeypatch.setattr(scheduling, "run_directly", lambda *given: {})
+    assert_same_bits(
+        kmeans.refine(as_rows(da.from_array(POINTS, chunks=(7000, -1))), POINTS[:7], max_iter=5), direct
+    )
 
 
 def test_persisted_rows_are_used_in_place_and_nothing_is_left(cluster):

@@ -138,6 +138,15 @@ def test_greedy_seeding_takes_the_candidate_that_saves_most():
         assert chosen[-1] == candidates[np.argmin(left)]
 
 
+def test_the_search_for_medians_does_not_depend_on_the_units():
+    points = oracle.blobs(25_000, 3, 9, spread=1.0)[0]
+    small, large = (
+        kmeans.search(as_rows(points * unit, metric="manhattan"), 4, np.random.default_rng(0))
+        for unit in (2.0**-20, 2.0**20)
+    )
+    np.testing.assert_array_equal(small.labels, large.labels)
+
+
 def test_merges_are_wards():
     points, _ = oracle.blobs(40, 3, 4)
     labels = hierarchy.fcluster(hierarchy.ward(points), 25, "maxclust")

@@ -82,7 +82,7 @@ def descend(rows: Rows, centers: Array, pace: Pace, run: Assignment | None = Non
     """Alternate between labels and centers. Passing an earlier run of the same k reuses its bounds."""
     resumed, run = run is not None, run or rows.start(len(centers))
     step = run.assign(centers, pace)
-    taken, slow = step.taken, step.slow
+    taken, slow, cost = step.taken, step.slow, np.inf
     still = step.changed == 0 and (taken > 0 or not resumed)
     while True:
         full = step.weights.all()
@@ -93,6 +93,9 @@ def descend(rows: Rows, centers: Array, pace: Pace, run: Assignment | None = Non
             centers, slow = as_centers(rows, centers), False
         elif still or slow:
             break
+        elif pace.gain and rows.metric == "manhattan":  # where no squared move tells what a step gains
+            cost, before = run.cost(), cost
+            slow = before - cost <= pace.gain
         else:
             shifts = np.square(centers - step.centers).sum(axis=1)
             slow = shifts.sum() <= pace.shift or (shifts * step.weights).sum() <= pace.gain

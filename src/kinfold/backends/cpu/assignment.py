@@ -8,9 +8,10 @@ import numpy as np
 from kinfold.arrays import Array
 from kinfold.backends.cpu import costs as kernels
 from kinfold.backends.cpu import layout
-from kinfold.backends.cpu.medians import column_medians
+from kinfold.backends.cpu.medians import sparse_medians
 from kinfold.backends.cpu.state import COUNT, SHIFT, WEIGHT, Run
 from kinfold.backends.cpu.stepping import CHANGED, FRESH, INVALID, SLOW, TAKEN, Plan, Screen, run_rounds
+from kinfold.backends.cpu.storage import Dense
 from kinfold.backends.cpu.target import TILE, aligned_zeros, padded
 from kinfold.backends.protocol import Pace, Picked, Rows, Step
 from kinfold.backends.threads import run_all, run_team, team_size
@@ -97,15 +98,17 @@ class CpuAssignment:
         if self._rows.metric != "manhattan":
             return self._run.target.copy()
         rows, labels, centers = self._rows, self.labels(), self._centers.points.copy()
-        order = labels.astype(np.min_scalar_type(self._k)).argsort(kind="stable")
-        if rows.weights is not None:
-            order = order[rows.weights[order] > 0]
-        members = np.split(order, np.bincount(labels[order], minlength=self._k).cumsum()[:-1])
+        if isinstance(rows.store, Dense):
+            medians, used = rows.sorted_columns.medians(labels, rows.weights, self._k)
+            centers[used] = medians[used].astype(rows.dtype)
+            return centers
+        members = np.split(
+            labels.argsort(kind="stable"), np.bincount(labels, minlength=self._k).cumsum()[:-1]
+        )
 
         def move(c: int) -> None:
-            if len(members[c]):
-                weights = None if rows.weights is None else rows.weights[members[c]]
-                centers[c] = column_medians(rows.block(members[c]), weights).astype(rows.dtype)
+            if (weights := rows.weights_at(members[c])).any():
+                centers[c] = sparse_medians(rows.block(members[c]), weights).astype(rows.dtype)
 
         if team_size(rows.n * rows.density) > 1:
             run_all(move, range(self._k))

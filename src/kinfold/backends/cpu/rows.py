@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from kinfold.arrays import Array
 from kinfold.backends.cpu import exact, pairs
 from kinfold.backends.cpu.assignment import CpuAssignment
+from kinfold.backends.cpu.medians import SortedColumns
 from kinfold.backends.cpu.prepare import (
     TYPICAL_ROWS,
     as_matrix,
@@ -97,6 +98,10 @@ class CpuRows:
             some = np.sort(np.abs(self.store.values[:: 1 + len(self.store.values) // 64]))
             return origin, scale_for(float(some[len(some) // 2]) if len(some) else 0.0)
         return origin, scale_for(find_typical_row(self.store, np.empty((TYPICAL_ROWS, self.d)), origin))
+
+    @cached_property
+    def sorted_columns(self) -> SortedColumns:
+        return SortedColumns(self._matrix, self._picks)
 
     @cached_property
     def panel_dtype(self) -> np.dtype[Any]:

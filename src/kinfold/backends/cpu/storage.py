@@ -189,7 +189,9 @@ def _sparse_add(rows: Sparse, i: int, weight: float, origin: Array, sums: Array,
 
 
 def _dense_fetch(rows: Dense, i: int) -> None:
-    prefetch(rows.values, source(rows, i) * rows.values.shape[1])
+    d = rows.values.shape[1]
+    for j in range(0, min(d, 128), 64 // rows.values.itemsize):  # the hardware follows a longer row by itself
+        prefetch(rows.values, source(rows, i) * d + j)
 
 
 def _sparse_fetch(rows: Sparse, i: int) -> None:

@@ -14,6 +14,7 @@ from dask.task_spec import TaskRef
 from distributed import Client, Future, futures_of
 from distributed.system import MEMORY_LIMIT
 
+from kinfold.backends.dask.direct import plan_for, run_directly
 from kinfold.errors import InputError
 
 _ROOMY = 0.4  # of the spare memory: rows that take less can all be in memory at once
@@ -58,8 +59,8 @@ class Threads:
         self._graph.update(array.__dask_graph__())
         return [TaskRef(key) for key in flatten(array.__dask_keys__())]
 
-    def neighbours(self, blocks: Sequence[Any], nbytes: Sequence[int]) -> list[list[int]]:
-        return [[number] for number in range(len(blocks))]
+    def neighbours(self, data: Sequence[tuple[Any, Any]], nbytes: Sequence[int]) -> list[list[int]]:
+        return [[number] for number in range(len(data))]
 
     def run(self, tasks: dict[Any, Any], keys: list[Any]) -> list[Any]:
         with _explained():
@@ -75,6 +76,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._last: list[Any] = []
+        self._homes: dict[Any, str] = {}  # of what lies on a worker that has no need to spill it
 
     def is_held(self, array: Any) -> bool:
         graph = array.__dask_graph__()
@@ -89,24 +91,30 @@ class Cluster:
         futures = {future.key: future for future in futures_of(array)}
         return [futures[key] for key in flatten(array.__dask_keys__())]
 
-    def neighbours(self, blocks: Sequence[Any], nbytes: Sequence[int]) -> list[list[int]]:
-        """Partitions that one task can visit. Scheduling a task can take longer than running it."""
+    def neighbours(self, data: Sequence[tuple[Any, Any]], nbytes: Sequence[int]) -> list[list[int]]:
+        """Partitions, as (rows, weights), that one task can visit, since a task has its own price."""
         with _explained():
-            holders = self._client.who_has(list(blocks))
+            holders = self._client.who_has([part for pair in data for part in pair if part is not None])
             workers = self._client.scheduler_info(n_workers=-1)["workers"]
         homes = defaultdict(list)
-        for number, block in enumerate(blocks):
+        for number, (block, _) in enumerate(data):
             homes[min(holders.get(block.key) or [""])].append(number)
         groups = []
         for address, numbers in homes.items():
             worker, count = workers.get(address), len(numbers)
             if worker and sum(nbytes[n] for n in numbers) <= _ROOMY * spare_bytes(worker):
                 count = min(count, worker["nthreads"])
+                keys = [part.key for n in numbers for part in data[n] if part is not None]
+                self._homes |= {key: address for key in keys if address in holders.get(key, ())}
             groups += [numbers[first::count] for first in range(count)]
         return groups
 
     def run(self, tasks: dict[Any, Any], keys: list[Any]) -> list[Any]:
         with _explained():
+            if plan := plan_for(tasks, self._homes):
+                if len(answers := run_directly(self._client, plan)) == len(tasks):
+                    return [answers[key] for key in keys]
+                self._homes = {}
             # The last pass is released only now: the client sends a batch every 10 ms, and a release
             # just ahead of these tasks would make them wait for the next one.
             self._last = futures = self._client.get(tasks, keys, sync=False)
