@@ -35,7 +35,7 @@ def sample_by_group(
     chance = (
         mass * np.divide(np.maximum(quota, 2), totals, out=np.zeros(len(totals)), where=totals > 0)[group]
     )
-    order = np.argsort(group, kind="stable")
+    order = np.argsort(group.astype(np.min_scalar_type(len(totals))), kind="stable")  # a radix sort
     indices = np.sort(order[systematic(np.minimum(chance[order], 1), rng)])
     drawn = mass[indices] / np.minimum(chance[indices], 1)
     # Each group keeps exactly its own weight.

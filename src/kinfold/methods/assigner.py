@@ -18,11 +18,15 @@ METRICS: dict[str, Metric] = {"euclidean": "euclidean", "manhattan": "manhattan"
 _BLOCK_CELLS = 2**19
 
 
+def runs_of(matrix: Array, width: int, cells: int = _BLOCK_CELLS) -> list[slice]:
+    """Runs of rows for which (rows, width) scratch space stays small. At least one."""
+    step = max(256, cells // max(width, matrix.shape[1]))
+    return [slice(start, start + step) for start in range(0, max(len(matrix), 1), step)]
+
+
 def by_blocks(function: Callable[[Array], Array], matrix: Array, width: int) -> Array:
-    """Apply a function to runs of rows, so that its (rows, width) scratch space stays small."""
-    step = max(256, _BLOCK_CELLS // max(width, matrix.shape[1]))
-    starts = range(0, max(len(matrix), 1), step)
-    return np.concatenate(run_all(function, [matrix[start : start + step] for start in starts]))
+    """Apply a function to each of `runs_of`, side by side."""
+    return np.concatenate(run_all(function, [matrix[run] for run in runs_of(matrix, width)]))
 
 
 def new_ids(order: Array, k: int) -> Array:
@@ -69,8 +73,8 @@ class Assigner(ABC):
 
         A noise row's runner-up is the cluster it comes closest to, and both distances are to that.
         """
-        label, distance, runner_up, further = by_blocks(self._rank, matrix, self.k).T.copy()
-        return Nearest(label.astype(np.int32), distance, runner_up.astype(np.int32), further)
+        ranked = run_all(self._rank, [matrix[run] for run in runs_of(matrix, self.k)])
+        return Nearest(*map(np.concatenate, zip(*ranked, strict=True)))
 
     def distances(self, block: Array) -> Array:
         """Return (rows, k) distances to the centers."""
@@ -81,17 +85,17 @@ class Assigner(ABC):
         labels: Array = scores.argmin(axis=1).astype(np.int32)
         return labels
 
-    def _rank(self, block: Array) -> Array:
+    def _rank(self, block: Array) -> tuple[Array, Array, Array, Array]:
         scores, distances = self.scores(block), self.distances(block)
         labels = self._decide(block, scores)
-        rows, placed = np.arange(len(block)), labels != NOISE
-        scores[rows[placed], labels[placed]] = np.inf
-        runner_up = scores.argmin(axis=1)
-        distance = distances[rows, np.where(placed, labels, runner_up)]
-        further = distances[rows, runner_up]
+        starts, placed = np.arange(len(block)) * self.k, labels != NOISE  # flat indices are the quicker
+        scores.put((starts + labels)[placed], np.inf)
+        runner_up = scores.argmin(axis=1).astype(np.int32)
+        distance = distances.take(starts + np.where(placed, labels, runner_up))
+        further = distances.take(starts + runner_up)
         if self.k == 1:
             runner_up[placed], further[placed] = NOISE, np.inf
-        return np.column_stack([labels, distance, runner_up, further])
+        return labels, distance, runner_up, further
 
     def _data(self, **arrays: Array) -> Data:
         return {"kind": self.kind, "metric": self.metric}, {"centers": self.centers, **arrays}

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
 from kinfold.arrays import Array
-from kinfold.methods.assigner import NOISE, Assigner, by_blocks, new_ids
+from kinfold.backends.threads import run_all
+from kinfold.methods.assigner import NOISE, Assigner, new_ids, runs_of
 from kinfold.methods.centers import Centers, PricedCenters
 from kinfold.methods.mixture import Mixture
 from kinfold.methods.prototypes import Prototypes
@@ -29,8 +31,11 @@ class Ensemble:
 
     def confidence(self, matrix: Array, labels: Array) -> Array:
         """Return the share of refits that give each row the label it has, noise included."""
-        ballots = by_blocks(self.ballots, matrix, len(self.members))
-        share: Array = _votes_for(labels.astype(ballots.dtype)[:, None], ballots) / len(self.members)
+
+        def votes(run: slice) -> Array:
+            return _votes_for(labels[run, None].astype(np.int16), self.ballots(matrix[run]))
+
+        share: Array = np.concatenate(run_all(votes, runs_of(matrix, len(self.members)))) / len(self.members)
         return share
 
     def ballots(self, block: Array) -> Array:
@@ -84,7 +89,8 @@ class Vote(Assigner):
     def scores(self, block: Array) -> Array:
         ballots, distances = self.voters.ballots(block), self.distances(block)
         votes = np.column_stack([_votes_for(cluster, ballots) for cluster in range(self.k)])
-        tie_break = distances / (2 * distances.max(axis=1, keepdims=True) + np.finfo(float).tiny)
+        furthest = reduce(np.maximum, distances.T)  # `max` is slow along short rows
+        tie_break = distances / (2 * furthest[:, None] + np.finfo(float).tiny)
         scores: Array = tie_break - votes
         return scores
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from kinfold.arrays import Array
-from kinfold.methods.assigner import Assigner
+from kinfold.methods.assigner import Assigner, runs_of
 from kinfold.methods.stored import Data, Stored
 
 _CACHED_CELLS = 2**15
@@ -23,10 +23,8 @@ class Mixture(Assigner):
 
     def scores(self, block: Array) -> Array:
         scores = np.empty((len(block), self.k))
-        step = max(256, _CACHED_CELLS // block.shape[1])
-        for start in range(0, len(block), step):
-            columns = np.array(block[start : start + step].T, np.float64, order="C")
-            scores[start : start + step] = self._surprise(columns).T
+        for run in runs_of(block, self.k, _CACHED_CELLS):
+            scores[run] = self._surprise(np.array(block[run].T, np.float64, order="C")).T
         return scores
 
     def _surprise(self, columns: Array) -> Array:

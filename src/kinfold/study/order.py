@@ -17,5 +17,6 @@ def canonical_order(encoded: Encoded, seed: int) -> Array:
     key = np.einsum("ij,j->i", matrix, direction)  # unlike BLAS, rounds a row the same wherever it stands
     rows = np.flatnonzero(encoded.has_say)
     ranks = np.argsort(key[rows]) if weights is None else np.lexsort((weights[rows], key[rows]))
-    order: Array = rows[ranks][np.random.default_rng(seed).permutation(len(rows))]
+    order: Array = rows[ranks]
+    np.random.default_rng(seed).shuffle(order)
     return order
