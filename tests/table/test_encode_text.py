@@ -3,10 +3,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from kinfold.errors import InputError
 from kinfold.table.features.sentences import sentence_model
+from kinfold.table.features.words import words_of
 from tests.table.encoding_helpers import TOPICS, agreement, encode, fit, mixed, reloaded
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -152,3 +154,22 @@ def test_short_titles_are_text_when_they_are_all_there_is():
     words = ["".join(letters).title() for letters in np.random.default_rng(1).choice(list("abcdef"), (90, 9))]
     titles, truth = documents([words[:30], words[30:60], words[60:]], 300, 3)
     assert agreement(fit({"id": np.arange(300), "t": titles})[1].matrix, truth) == 1
+
+
+def test_a_text_gets_the_same_features_whether_or_not_the_others_repeat():
+    texts = pl.Series([*documents(TOPICS, 200, 6)[0], None, "nothing shared"])
+    coder = fit({"text": texts})[0].recipes[0].coder
+
+    def features(values):
+        block = coder.encode(values)
+        return np.column_stack([block.table[block.lines], block.silent])
+
+    once = features(texts)
+    assert np.array_equal(features(pl.concat([texts] * 5)), np.tile(once, (5, 1)))
+    assert once[:, -1].tolist() == [0] * 200 + [1, 1]
+
+
+def test_wide_letters_are_normalised_among_plain_texts_and_blanks():
+    texts = pl.Series(["Plain", None, "\uff37ide \ufb01ne"])
+    assert words_of(texts).rows() == [(0, "plain"), (2, "wide"), (2, "fine")]
+    assert texts[2] == "\uff37ide \ufb01ne"
