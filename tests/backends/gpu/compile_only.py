@@ -16,7 +16,7 @@ def main(capability):
     shared = {}
 
     def compile_only(kernel, on, programs, *arguments, **options):
-        compiled = kernel.warmup(*arguments, grid=(programs,), **options)
+        compiled = kernel.warmup(*arguments, grid=(programs,), enable_fp_fusion=True, **options)
         shared[compiled.name] = max(compiled.metadata.shared, shared.get(compiled.name, 0))
 
     driver = SimpleNamespace(

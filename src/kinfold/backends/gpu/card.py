@@ -61,7 +61,7 @@ def free_bytes(card: torch.device) -> int:
 def launch(kernel: Any, card: torch.device, programs: int, *arguments: Any, **options: Any) -> None:
     """Triton launches on the current card, whichever one holds the tensors."""
     with torch.cuda.device(card.index if card.type == "cuda" else -1):
-        kernel[(programs,)](*arguments, **options)
+        kernel[(programs,)](*arguments, **options, enable_fp_fusion=True)
 
 
 def recorded(launches: Callable[[], None], card: torch.device) -> Callable[[], None]:
