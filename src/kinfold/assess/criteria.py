@@ -1,5 +1,6 @@
 """The textbook criteria for k. Each works in the fitted metric, and a weight acts as that many copies."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -77,9 +78,9 @@ def bic(partition: Partition, total_cost: float, metric: Metric) -> float | None
     n, d = mass.sum(), max(partition.centers.shape[1] - (metric == "cosine"), 1)
     spread = partition.cost / (n * d)
     if metric == "manhattan":
-        per_cell = np.log(2 * np.e * spread)
+        per_cell = np.log(2 * math.e * spread)
     else:  # a cosine distance is half a squared chord
-        per_cell = np.log(2 * np.pi * np.e * spread * (2 if metric == "cosine" else 1)) / 2
+        per_cell = np.log(2 * np.pi * math.e * spread * (2 if metric == "cosine" else 1)) / 2
     log_likelihood = (mass * np.log(mass / n)).sum() - n * d * per_cell
     return float(len(mass) * (d + 1) * np.log(n) - 2 * log_likelihood)
 
