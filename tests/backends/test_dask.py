@@ -39,6 +39,7 @@ def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
+        gc.collect()  # an earlier error's traceback can keep a run alive
         time.sleep(0.02)
 
 
@@ -59,9 +60,11 @@ def test_a_nearly_full_worker_keeps_no_state(cluster):
         before, cache._NEARLY_FULL = cache._NEARLY_FULL, mark
         return before
 
+    eventually(lambda: cached_bytes(cluster) == 0)
     usual = min(cluster.run(set_mark, 0.01).values())
-    run = weighted_rows().start(3)
-    run.assign(POINTS[:3], Pace(0))
+    run, plain = weighted_rows().start(3), as_rows(da.from_array(POINTS, chunks=(7000, -1))).start(3)
+    for each in (run, plain):  # rows without weights always lie where they can be visited directly
+        each.assign(POINTS[:3], Pace(0))
     cluster.run(set_mark, usual)
     assert cached_bytes(cluster) == 0
     assert run.cost() == pytest.approx(WEIGHTS @ oracle.costs(POINTS, POINTS[:3]).min(axis=1))
@@ -124,7 +127,6 @@ def test_persisted_rows_are_used_in_place_and_nothing_is_left(cluster):
             lambda dask_scheduler: sum(task.nbytes for task in dask_scheduler.tasks.values() if task.who_has)
         )
 
-    gc.collect()
     eventually(lambda: held() == cached_bytes(cluster) == 0)
     data = da.from_array(POINTS, chunks=(7000, -1)).persist()
     run = as_rows(data).start(3)
@@ -133,6 +135,11 @@ def test_persisted_rows_are_used_in_place_and_nothing_is_left(cluster):
     assert cached_bytes(cluster) >= 8 * len(POINTS)
     del run, data
     eventually(lambda: held() == cached_bytes(cluster) == 0)
+    with pytest.raises(InputError, match="NaN"):
+        as_rows(
+            da.from_array(np.r_[POINTS, POINTS[:1] * np.nan], chunks=(7000, -1)), metric="cosine"
+        ).variance()
+    eventually(lambda: held() == 0)
 
 
 def test_a_source_that_changes_is_refused(monkeypatch):

@@ -1,6 +1,7 @@
 """A worker's pruning state, by run and partition. Any entry can be dropped: it is only a head start."""
 
 import threading
+from contextvars import ContextVar
 from typing import Any
 
 from distributed import get_worker
@@ -10,10 +11,12 @@ from distributed.system import MEMORY_LIMIT
 # so a worker that is nearly full keeps nothing. Its passes soon wait on the disk, where pruning saves little.
 _SHARE, _NEARLY_FULL = 0.15, 0.6
 
+CALLED_WORKER: ContextVar[Any] = ContextVar("worker")  # Dask names the worker only to a scheduled task
+
 
 def _room() -> float:
     try:
-        worker = get_worker()
+        worker = CALLED_WORKER.get(None) or get_worker()
     except ValueError:  # a task on the client's own threads
         return _SHARE * MEMORY_LIMIT
     limit = worker.memory_manager.memory_limit or MEMORY_LIMIT

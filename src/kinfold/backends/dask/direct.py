@@ -7,15 +7,20 @@ wrong here, the caller can still hand them to the scheduler, which recovers or r
 import asyncio
 import pickle
 from collections import defaultdict
+from contextvars import copy_context
 from typing import Any
+
+from kinfold.backends.dask.cache import CALLED_WORKER
 
 _SECONDS = 20  # a worker may hang, and a pass this long loses nothing by being scheduled
 
 
 async def _run_own(plan: dict[str, list[Any]], dask_worker: Any) -> bytes:
-    tasks, loop = plan.get(dask_worker.address, []), asyncio.get_running_loop()
-    inputs = [{key: dask_worker.data[key] for key in task.dependencies} for task in tasks]
-    running = [loop.run_in_executor(dask_worker.executor, *pair) for pair in zip(tasks, inputs, strict=True)]
+    CALLED_WORKER.set(dask_worker)
+    tasks, running = plan.get(dask_worker.address, []), []
+    for task in tasks:
+        inputs = {key: dask_worker.data[key] for key in task.dependencies}
+        running.append(asyncio.wrap_future(dask_worker.executor.submit(copy_context().run, task, inputs)))
     answers = zip((task.key for task in tasks), await asyncio.gather(*running), strict=True)
     return pickle.dumps(dict(answers))  # which the scheduler passes on unopened
 

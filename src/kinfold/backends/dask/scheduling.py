@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,11 @@ def spare_bytes(worker: dict[str, Any]) -> float:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except InputError:
-        raise
     except Exception as error:
+        # The client keeps this very error while its future lives, and our frames would keep that future.
+        error.__traceback__ = None
+        if isinstance(error, InputError):
+            raise copy(error) from None
         raise InputError(
             f"Dask could not compute a partition: {type(error).__name__}: {error}\n"
             "Check that every partition can be read, and that the workers are up and can each hold several."
