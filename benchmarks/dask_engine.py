@@ -14,12 +14,13 @@ import argparse
 import statistics
 import time
 import warnings
+from collections import Counter
 from typing import NamedTuple
 
 import dask.array as da
 import numpy as np
 from dask_ml.cluster import KMeans as PeerKMeans
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster, futures_of, get_client, wait
 from printing import header, row
 
 from kinfold import KMeans
@@ -100,7 +101,9 @@ def report(shape, workers, peer_iterations):
     warm_up(shape, workers)
     rows = persisted(shape, workers)
     local = rows.compute()
-    name = f"{shape.n:,} x {shape.d} {np.dtype(shape.dtype)}, k = {shape.k}, {rows.numblocks[0]} partitions"
+    homes = Counter(min(holders) for holders in get_client().who_has(futures_of(rows)).values())
+    placed = " + ".join(map(str, homes.values()))
+    name = f"{shape.n:,} x {shape.d} {np.dtype(shape.dtype)}, k = {shape.k}, {placed} partitions"
     for task, *runs in compare(rows, local, shape.k, peer_iterations):
         ours, peer, memory = (seconds for seconds, _ in runs)
         costs = [cost_at(model.cluster_centers_, local) for _, model in runs]

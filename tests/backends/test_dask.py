@@ -121,6 +121,15 @@ def test_passes_that_skip_the_scheduler_give_its_bits(cluster, monkeypatch):
     )
 
 
+def test_partitions_that_all_lie_on_one_worker_are_shared_out(cluster, monkeypatch):
+    monkeypatch.setattr("kinfold.backends.dask.balance._WORTH_MOVING", 0)
+    expected = kmeans.refine(as_rows(da.from_array(POINTS, chunks=(5000, -1))), POINTS[:7], max_iter=3)
+    data = cluster.persist(da.from_array(POINTS, chunks=(5000, -1)) + 0, workers=[min(cluster.nthreads())])
+    rows = as_rows(data)
+    assert_same_bits(kmeans.refine(rows, POINTS[:7], max_iter=3), expected)
+    assert [len(group) for group in rows.partitions._groups] == [len(POINTS) // 10_000] * 2
+
+
 def test_persisted_rows_are_used_in_place_and_nothing_is_left(cluster):
     def held():
         return cluster.run_on_scheduler(

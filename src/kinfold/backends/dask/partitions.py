@@ -39,7 +39,7 @@ class Partitions:
         every_weight = scheduler.references(weights) if self.weighted else [None] * len(every)
         self._data = [(every[i], every_weight[i]) for i in used]
         nbytes = (sizes[used] * blocks.shape[1] * blocks.dtype.itemsize).tolist()
-        self._groups = scheduler.neighbours(self._data, nbytes)
+        self._groups = scheduler.arrange(self._data, nbytes)
 
     def _visits(
         self, task: Callable[..., Any], shared: Any, groups: list[list[int]], own: dict[int, Any]

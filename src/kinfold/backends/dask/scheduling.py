@@ -12,11 +12,14 @@ from dask.base import get_scheduler, optimize, persist
 from dask.core import flatten
 from dask.optimization import cull
 from dask.task_spec import TaskRef
-from distributed import Client, Future, futures_of
+from distributed import Client, Future, futures_of, wait
 from distributed.system import MEMORY_LIMIT
 
+from kinfold.backends.dask.balance import moves_for
 from kinfold.backends.dask.direct import plan_for, run_directly
 from kinfold.errors import InputError
+
+Pair = tuple[Any, Any]  # a partition's rows, and its weights or None
 
 _ROOMY = 0.4  # of the spare memory: rows that take less can all be in memory at once
 _IDLE_WORKER_BYTES = 300 * 2**20  # with Dask, Polars and Numba loaded
@@ -62,7 +65,7 @@ class Threads:
         self._graph.update(array.__dask_graph__())
         return [TaskRef(key) for key in flatten(array.__dask_keys__())]
 
-    def neighbours(self, data: Sequence[tuple[Any, Any]], nbytes: Sequence[int]) -> list[list[int]]:
+    def arrange(self, data: list[Pair], nbytes: Sequence[int]) -> list[list[int]]:
         return [[number] for number in range(len(data))]
 
     def run(self, tasks: dict[Any, Any], keys: list[Any]) -> list[Any]:
@@ -71,6 +74,10 @@ class Threads:
 
     def tell_all(self, function: Callable[[str], None], argument: str) -> None:
         function(argument)
+
+
+def _home(holders: dict[Any, Any], block: Any) -> str:
+    return str(min(holders.get(block.key) or [""]))
 
 
 class Cluster:
@@ -94,23 +101,40 @@ class Cluster:
         futures = {future.key: future for future in futures_of(array)}
         return [futures[key] for key in flatten(array.__dask_keys__())]
 
-    def neighbours(self, data: Sequence[tuple[Any, Any]], nbytes: Sequence[int]) -> list[list[int]]:
-        """Partitions, as (rows, weights), that one task can visit, since a task has its own price."""
+    def _whereabouts(self, data: Sequence[Pair]) -> tuple[dict[Any, Any], dict[str, Any]]:
+        """The holders of each key, and the scheduler's record of each worker."""
         with _explained():
             holders = self._client.who_has([part for pair in data for part in pair if part is not None])
-            workers = self._client.scheduler_info(n_workers=-1)["workers"]
+            return holders, self._client.scheduler_info(n_workers=-1)["workers"]
+
+    def arrange(self, data: list[Pair], nbytes: Sequence[int]) -> list[list[int]]:
+        """Even out the partitions, in place, and group those that one task can visit: a task has a price."""
+        holders, workers = self._whereabouts(data)
+        rooms = {address: _ROOMY * spare_bytes(worker) for address, worker in workers.items()}
+        threads = {address: worker["nthreads"] for address, worker in workers.items()}
+        if moves := moves_for([_home(holders, block) for block, _ in data], nbytes, threads, rooms):
+            with _explained(), self._client.as_current():
+                for number, address in moves.items():
+                    data[number] = self._copy(data[number][0], address), self._copy(data[number][1], address)
+                wait([part for number in moves for part in data[number] if part is not None])
+            holders, _ = self._whereabouts(data)
         homes = defaultdict(list)
         for number, (block, _) in enumerate(data):
-            homes[min(holders.get(block.key) or [""])].append(number)
+            homes[_home(holders, block)].append(number)
         groups = []
         for address, numbers in homes.items():
-            worker, count = workers.get(address), len(numbers)
-            if worker and sum(nbytes[n] for n in numbers) <= _ROOMY * spare_bytes(worker):
-                count = min(count, worker["nthreads"])
+            count = len(numbers)
+            if sum(nbytes[n] for n in numbers) <= rooms.get(address, 0):
+                count = min(count, threads[address])
                 keys = [part.key for n in numbers for part in data[n] if part is not None]
                 self._homes |= {key: address for key in keys if address in holders.get(key, ())}
             groups += [numbers[first::count] for first in range(count)]
         return groups
+
+    def _copy(self, part: Any, address: str) -> Any:
+        if part is None:
+            return None
+        return self._client.submit(np.asarray, part, workers=[address], allow_other_workers=True, pure=False)
 
     def run(self, tasks: dict[Any, Any], keys: list[Any]) -> list[Any]:
         with _explained():
