@@ -115,11 +115,8 @@ class MiniBatchKMeans(CenterModel):
         rows = self._rows(X, sample_weight)
         if not self.compute_labels:
             rows.variance()  # batches alone could miss a NaN
-        count, k, rng = (
-            self._count_starts(rows, if_random=3),
-            self.n_clusters,
-            generator_for(self.random_state),
-        )
+        count = self._count_starts(rows, if_random=3)
+        k, rng = self.n_clusters, generator_for(self.random_state)
         # Each batch of remote rows would cost a whole pass, so they come from one sample.
         fitted = folded(stand_in(rows, k, max(largest_sample(k), 10 * self.batch_size), rng), k)
         self._begin(X, fitted, count, rng)

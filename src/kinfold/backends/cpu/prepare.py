@@ -117,6 +117,11 @@ def find_typical_row(rows: Dense, some: Array, origin: Array) -> float:
     return spread if spread > 0 else widest
 
 
+def fits_float32(scale: float) -> bool:
+    """Whether squared gaps are safe in float32, among rows whose frame has this scale."""
+    return 1e-9 < scale < 1e9
+
+
 def scale_for(spread: float) -> float:
     """The power of two, within float32's range, that brings this spread near 1."""
     return 2.0 ** -min(max(math.frexp(spread)[1], -120), 120) if 0 < spread < math.inf else 1.0

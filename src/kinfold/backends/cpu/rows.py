@@ -17,6 +17,7 @@ from kinfold.backends.cpu.prepare import (
     checked_centers,
     checked_weights,
     find_typical_row,
+    fits_float32,
     frozen,
     not_finite,
     scale_for,
@@ -115,7 +116,7 @@ class CpuRows:
 
     @property
     def _fits_float32(self) -> bool:
-        return 1e-9 < self.frame[1] < 1e9
+        return fits_float32(self.frame[1])
 
     @staticmethod
     def lanes(dtype: DTypeLike) -> int:

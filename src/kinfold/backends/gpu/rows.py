@@ -11,7 +11,7 @@ import torch
 from triton import cdiv
 
 from kinfold.arrays import Array
-from kinfold.backends.cpu.prepare import checked_centers, not_finite
+from kinfold.backends.cpu.prepare import checked_centers, fits_float32, not_finite
 from kinfold.backends.cpu.rows import CpuRows, draw_rows
 from kinfold.backends.gpu import layout, measuring
 from kinfold.backends.gpu.assignment import GpuAssignment
@@ -162,7 +162,7 @@ class GpuRows:
     @property
     def safe_dtype(self) -> torch.dtype:
         """The rows' own precision where squared gaps are safe in it."""
-        return self.storage.dtype if 1e-9 < self.storage.frame.scale.item() < 1e9 else torch.float64
+        return self.storage.dtype if fits_float32(self.storage.frame.scale.item()) else torch.float64
 
     def _distance_tables(self, centers: Array, dtype: torch.dtype) -> Iterator[tuple[slice, torch.Tensor]]:
         factors = self.storage.factors

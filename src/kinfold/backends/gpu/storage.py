@@ -46,13 +46,10 @@ class Storage:
 
     def _block(self, rows: slice | torch.Tensor) -> Block:
         if isinstance(self.values, np.ndarray):
-            values = to_card(self.values[rows if isinstance(rows, slice) else to_host(rows)], self.card)
-            return Block(
-                values, *(None if part is None else part[rows] for part in (self.factors, self.weights))
-            )
-        return Block(
-            *(None if part is None else part[rows] for part in (self.values, self.factors, self.weights))
-        )
+            cells = to_card(self.values[rows if isinstance(rows, slice) else to_host(rows)], self.card)
+        else:
+            cells = self.values[rows]
+        return Block(cells, *(None if part is None else part[rows] for part in (self.factors, self.weights)))
 
     def take(self, indices: torch.Tensor) -> torch.Tensor:
         """These rows as the kernels see them."""
